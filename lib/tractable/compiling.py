@@ -1,9 +1,28 @@
 """How inner loops are compiled."""
 
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
 import numpy as np
 from numba import njit
 
-compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-# For arithmetic whose accuracy, or speed, depends on the order in which it is written.
-compiled_in_order = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 INDEX = np.uint32  # unsigned, so that compiled loops need not allow for negative indices
+IN_ORDER = {"fastmath": {"contract"}, "error_model": "numpy"}
+ANY_ORDER = IN_ORDER | {"fastmath": {"contract", "reassoc"}}
+
+_sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+_STAMP = crc32(b"".join(source for source in _sources if b"compiled" in source))
+
+
+def _compile(options: dict[str, Any], function: Callable[..., Any]) -> Callable[..., Any]:
+    # Numba's cache misses a change to a function called from another file, unless the name changes.
+    function.__qualname__ += f"_{_STAMP:x}"
+    return njit(function, cache=True, **options)
+
+
+compiled = partial(_compile, ANY_ORDER)
+# For arithmetic whose accuracy, or speed, depends on the order in which it is written.
+compiled_in_order = partial(_compile, IN_ORDER)

@@ -51,7 +51,7 @@ def test_values_and_derivatives(family, lower, upper):
 def test_what_the_sampler_sums_differs_from_the_likelihood_by_a_constant(family, lower, upper):
     ours = likelihood(family, lower, upper, len(ETA))
     left_out = [
-        expected(family, lower, upper, eta, k).sum() - ours.kernel(eta, k) - ours.constant(k)
+        expected(family, lower, upper, eta, k).sum() - ours.kernel(eta, k) - ours.constant(np.r_[k])
         for eta, k in [(ETA, K), (ETA / 2, K), (ETA, 20.0)]
     ]
     assert np.ptp(left_out) < 1e-7
@@ -72,6 +72,14 @@ def test_censoring_far_out_in_either_tail(family, lower, upper):
     representable = truth > -690
     np.testing.assert_allclose(found[representable], truth[representable], rtol=1e-7, atol=1e-9)
     np.testing.assert_allclose(found, truth, rtol=0.005, atol=1e-9)
+
+
+@pytest.mark.parametrize(("family", "lower", "upper"), CASES)
+def test_many_draws_at_once(family, lower, upper):
+    etas, ks = np.outer(ETA, [1, 0.5, -0.3]).T, np.array([[K], [0.8], [20]])
+    found = likelihood(family, lower, upper, len(ETA)).pointwise(etas, ks)
+    truth = [expected(family, lower, upper, eta, k) for eta, (k,) in zip(etas, ks, strict=True)]
+    np.testing.assert_allclose(found, truth, rtol=1e-7, atol=1e-7)
 
 
 def test_a_huge_negative_binomial_size_gives_the_poisson():

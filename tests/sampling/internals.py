@@ -10,7 +10,10 @@ from scipy import sparse
 from tractable.models.blocks import Block
 from tractable.models.likelihood import Likelihood
 from tractable.models.priors import Hyperparameter
-from tractable.sampling import cholesky, gibbs, metropolis, run
+from tractable.sampling import cholesky, gibbs, metropolis, predictor, run
+from tractable.sampling.latent import Latent
+from tractable.sampling.pattern import factor_pattern
+from tractable.sampling.warmup import warm_up
 
 
 @contextmanager
@@ -59,16 +62,34 @@ def polya_gamma_draws(trials, eta, count):
     return gibbs.GibbsSampler.draw_omega(rows, position, np.random.default_rng(1))
 
 
-def sparse_factor(matrix, unknowns):
-    """The sparse factor M of a bordered matrix, made dense, and M⁻¹ and M⁻ᵀ from its solves."""
-    pattern = cholesky.Pattern(sparse.csr_array(matrix != 0), unknowns)
-    rows, columns = np.nonzero(np.tril(matrix))
-    values = np.zeros(len(pattern.rows))
-    values[pattern.find(rows, columns)] = matrix[rows, columns]
-    arrays = (pattern.below, pattern.starts, pattern.rows, values, pattern.factor(values))
+def sparse_factor(matrix, unknowns, terms=0):
+    """The factor L of a matrix with constraints and dense last rows; and L⁻¹ and L⁻ᵀ by solves."""
+    head = len(matrix) - terms
+    pattern = factor_pattern(sparse.csr_array(matrix[:head, :head] != 0), unknowns, terms)
+    columns = np.repeat(np.arange(len(matrix)), np.diff(pattern.starts))
+    border = np.pad(matrix[head:, :head], [(0, -terms % cholesky.LANES), (0, 0)])
+    factor = cholesky.factorize(pattern, matrix[pattern.rows, columns], border)
     solved = np.array([np.eye(len(matrix))] * 2)
     for first, second in zip(*solved, strict=True):
-        cholesky.forward(*arrays, first)
-        cholesky.backward(*arrays, second)
-    factor = sparse.csc_array((values, pattern.rows, pattern.starts), shape=matrix.shape)
-    return factor.toarray(), solved[0].T, solved[1].T
+        cholesky.solve(pattern, factor, first)
+        cholesky.solve_transposed(pattern, factor, second)
+    dense = np.zeros(matrix.shape)
+    dense[pattern.rows, columns], dense[head:, :head] = factor.values, factor.border[:terms]
+    return dense, solved[0].T, solved[1].T
+
+
+def predictor_products(covariates, slots, size, x, per_row):
+    """Ax, A'v, the coefficients' rows of A'diag(v)A, and how many covariates are applied by row."""
+    a = predictor.grouped_predictor(covariates, slots, size)
+    products = predictor.multiply(a, x), predictor.multiply_transposed(a, per_row)
+    return *products, a.gram(per_row)[1], len(a.row_columns)
+
+
+def whitening_of(recipe, table):
+    """The change of variables at a proposed θ, after warm-up; and a z to go with it."""
+    rng = np.random.default_rng(1)
+    latent = Latent(recipe.fit(table, method="prior", draws=4)._model)
+    with np.errstate(all="ignore"):
+        sampler = warm_up(latent, rng)
+    candidate = next(sampler._stream(1, rng))
+    return sampler.approximation.whiten(candidate.setting, candidate.shares), latent.noise(rng)

@@ -11,15 +11,22 @@ def precision(rng, size, density):
     return links + np.diag(np.abs(links).sum(axis=0) + 0.1)
 
 
-@given(st.integers(1, 40), st.floats(0, 1), st.integers(0, 3), st.integers(0, 1000))
-@example(300, 0.02, 2, 0)
-def test_the_factor_and_its_solves_match_dense_algebra(size, density, sums, seed):
+@given(
+    st.integers(1, 40), st.floats(0, 1), st.integers(0, 3), st.integers(0, 6), st.integers(0, 1000)
+)
+@example(300, 0.02, 2, 5, 0)
+def test_the_factor_and_its_solves_match_dense_algebra(size, density, sums, terms, seed):
     sums = min(sums, size)
-    constraints = (np.arange(size) % max(sums, 1) == np.arange(sums)[:, None]).astype(float)
-    inner = precision(np.random.default_rng(seed), size, density)
-    matrix = np.block([[inner, constraints.T], [constraints, np.zeros((sums, sums))]])
-    factor, inverse, transposed = sparse_factor(matrix, size)
-    signs = np.repeat([1, -1], [size, sums])
+    constraints = np.arange(size) % max(sums, 1) == np.arange(sums)[:, None]
+    matrix = precision(np.random.default_rng(seed), size + terms, density)
+    for axis in (0, 1):
+        matrix = np.insert(matrix, [size] * sums, 0, axis)
+    matrix[size : size + sums, :size], matrix[:size, size : size + sums] = (
+        constraints,
+        constraints.T,
+    )
+    factor, inverse, transposed = sparse_factor(matrix, size, terms)
+    signs, inner = np.repeat([1, -1, 1], [size, sums, terms]), matrix[:size, :size]
     np.testing.assert_allclose(factor[:size, :size], np.linalg.cholesky(inner), atol=1e-9)
     np.testing.assert_allclose(factor * signs @ factor.T, matrix, atol=1e-9)
     np.testing.assert_allclose(inverse, np.linalg.inv(factor), atol=1e-9)

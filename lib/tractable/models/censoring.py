@@ -1,13 +1,14 @@
 """log P(lower ≤ Y ≤ upper), for outcomes that are known only to lie in an interval."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from ..arrays import Array, Numbers
-from ..compiling import compiled
-from .elementary import log1p
+from ..compiling import compiled_in_order
+from .elementary import inlined, log1p
 from .families import Family
 
 SHORT = 20  # counts; a product of so many ratios, each at most LARGEST_RATIO, cannot overflow
@@ -60,28 +61,25 @@ class Intervals:
 
 
 class ShortIntervals(Intervals):
-    """A few counts, such as a suppressed 1 to 9. Adding them up is ten times as fast as tails."""
+    """A few counts, such as a suppressed 1 to 9. Adding them up needs no special function."""
 
     def log_mass(self, eta: Array, k: Numbers) -> Array:
         family, lower, n = self.family, self.lower, self.n
         constant = family.constant(lower, n, k) if family.parameter else self._constant
-        return family.kernel(lower, n, eta, k) + constant + log1p(self._sums(eta, k)[0])
+        if eta.ndim == 1:
+            return self._sums(eta, k)[0] + constant
+        draws = zip(np.ascontiguousarray(eta), np.broadcast_to(k, eta.shape)[:, 0], strict=True)
+        return np.array([self._sums(*draw)[0] for draw in draws]) + constant
 
     def slope(self, eta: Array, k: float) -> Array:
-        """An observed count's slope is linear in the count, so its mean can stand in."""
-        return self.family.slope(self._sums(eta, k)[1], self.n, eta, k)
+        return self._sums(eta, k)[1]
 
     @cached_property
     def _constant(self) -> Array:
         return self.family.constant(self.lower, self.n, 1.0)
 
     def _sums(self, eta: Array, k: Numbers) -> Array:
-        a, b = (
-            np.ascontiguousarray(each).ravel() for each in self.family.recursion(self.n, eta, k)
-        )
-        repeats = eta.size // len(self.n)
-        lower, upper = (np.tile(bound, repeats) for bound in (self.lower, self.upper))
-        return _sum_counts(lower, upper, a, b).reshape(2, *eta.shape)
+        return _compile_sums(type(self.family))(self.lower, self.upper, self.n, eta, k)
 
 
 def finite_bound(lower: Array, upper: Array) -> Array:
@@ -100,18 +98,31 @@ def intervals(
     ]
 
 
-@compiled
-def _sum_counts(lower: Array, upper: Array, a: Array, b: Array) -> Array:
-    """P(lower < Y ≤ upper) / P(Y = lower), and the mean of Y within the interval."""
-    out, term = np.zeros((2, len(a))), np.ones(len(a))
-    rest, mean = out[0], out[1]
-    for step in range(int((upper - lower).max())):
-        for i in range(len(a)):
-            y = lower[i] + step
-            ratio = min((a[i] + b[i] * y) / (y + 1), LARGEST_RATIO)
-            term[i] *= ratio if y < upper[i] else 0.0
-            rest[i] += term[i]
-            mean[i] += term[i] * (step + 1)
-    for i in range(len(a)):
-        mean[i] = lower[i] + mean[i] / (1 + rest[i])
-    return out
+@cache
+def _compile_sums(family: type[Family]) -> Callable[..., Array]:
+    kernel, slope, recursion = map(inlined, (family.kernel, family.slope, family.recursion))
+
+    def sums(lower: Array, upper: Array, n: Array, eta: Array, k: float) -> Array:
+        """Each interval's log mass, less the constant of its lower bound; and its slope."""
+        size, widest = len(eta), 0
+        a, b, out = np.empty(size), np.empty(size), np.empty((2, size))
+        for i in range(size):
+            a[i], b[i] = recursion(n[i], eta[i], k)
+            widest = max(widest, int(upper[i] - lower[i]))
+        # Each count's mass is relative to that of the lower bound.
+        term, rest, moment = np.ones(size), np.zeros(size), np.zeros(size)
+        for step in range(widest):
+            for i in range(size):
+                y = lower[i] + step
+                ratio = min((a[i] + b[i] * y) / (y + 1), LARGEST_RATIO)
+                term[i] *= ratio if y < upper[i] else 0.0
+                rest[i] += term[i]
+                moment[i] += term[i] * (step + 1)
+        for i in range(size):
+            out[0, i] = kernel(lower[i], n[i], eta[i], k) + log1p(rest[i])
+            # An observed count's slope is linear in the count, so its mean can stand in.
+            out[1, i] = slope(lower[i] + moment[i] / (1 + rest[i]), n[i], eta[i], k)
+        return out
+
+    sums.__qualname__ = f"{family.__name__}.sums"  # each has a cache file of its own
+    return compiled_in_order(sums)

@@ -1,7 +1,7 @@
 """Likelihoods: how an outcome y depends on its linear predictor η.
 
 Every method works elementwise and broadcasts. ``n`` is a row's trials or exposure, and ``k`` is
-the family's own parameter, where it has one.
+the family's own parameter, where it has one. The static methods are also compiled.
 """
 
 from abc import ABC, abstractmethod
@@ -23,16 +23,18 @@ class Family(ABC):
     parameter: str | None = None  # the name of k in the posterior
     discrete = True
 
+    @staticmethod
     @abstractmethod
-    def kernel(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:
+    def kernel(y: Array, n: Array, eta: Array, k: Numbers) -> Array:
         """The terms of log p(y) that depend on η."""
 
     @abstractmethod
     def constant(self, y: Array, n: Numbers, k: Numbers) -> Array:
         """The rest of log p(y)."""
 
+    @staticmethod
     @abstractmethod
-    def slope(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:
+    def slope(y: Array, n: Array, eta: Array, k: Numbers) -> Array:
         """d log p / dη."""
 
     @abstractmethod
@@ -59,7 +61,8 @@ class Family(ABC):
         """The largest possible outcome."""
         return np.inf
 
-    def recursion(self, n: Array, eta: Array, k: Numbers) -> tuple[Array, Array]:
+    @staticmethod
+    def recursion(n: Array, eta: Array, k: Numbers) -> tuple[Array, Array]:
         """For counts, the a and b in p(y + 1) = p(y) (a + b·y) / (y + 1)."""
         raise NotImplementedError
 
@@ -72,13 +75,15 @@ class Binomial(Family):
     name, link = "binomial", "logit"
     denominator: str | None = "trials"
 
-    def kernel(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:
+    @staticmethod
+    def kernel(y: Array, n: Array, eta: Array, k: Numbers) -> Array:
         return y * eta - n * np.maximum(log1p(exp(eta)), eta)  # the maximum undoes exp's limit
 
     def constant(self, y: Array, n: Numbers, k: Numbers) -> Array:
         return -np.log1p(n) - special.betaln(n - y + 1, y + 1)
 
-    def slope(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:
+    @staticmethod
+    def slope(y: Array, n: Array, eta: Array, k: Numbers) -> Array:
         return y - n / (1 + exp(-eta))
 
     def curvature(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:
@@ -101,7 +106,8 @@ class Binomial(Family):
     def largest(self, n: Array) -> Numbers:
         return n
 
-    def recursion(self, n: Array, eta: Array, k: Numbers) -> tuple[Array, Array]:
+    @staticmethod
+    def recursion(n: Array, eta: Array, k: Numbers) -> tuple[Array, Array]:
         odds = exp(eta)
         return n * odds, -odds
 
@@ -113,13 +119,15 @@ class Bernoulli(Binomial):
 class Poisson(Family):
     name, link, denominator = "poisson", "log", "exposure"
 
-    def kernel(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:
+    @staticmethod
+    def kernel(y: Array, n: Array, eta: Array, k: Numbers) -> Array:
         return y * eta - n * exp(eta)
 
     def constant(self, y: Array, n: Numbers, k: Numbers) -> Array:
         return special.xlogy(y, n) - special.gammaln(y + 1)
 
-    def slope(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:
+    @staticmethod
+    def slope(y: Array, n: Array, eta: Array, k: Numbers) -> Array:
         return y - n * exp(eta)
 
     def curvature(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:
@@ -138,8 +146,9 @@ class Poisson(Family):
     def scale(self, y: Array, n: Array) -> tuple[float, float]:
         return (float(np.log(max(y.sum(), 0.5) / n.sum())) if len(y) else 0.0), 1.0
 
-    def recursion(self, n: Array, eta: Array, k: Numbers) -> tuple[Array, Array]:
-        return n * exp(eta), np.zeros_like(eta)
+    @staticmethod
+    def recursion(n: Array, eta: Array, k: Numbers) -> tuple[Array, Array]:
+        return n * exp(eta), 0 * eta
 
 
 class NegativeBinomial(Poisson):
@@ -147,13 +156,15 @@ class NegativeBinomial(Poisson):
 
     name, parameter = "negative_binomial", "nb_size"
 
-    def kernel(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:
+    @staticmethod
+    def kernel(y: Array, n: Array, eta: Array, k: Numbers) -> Array:
         return y * eta - (y + k) * log1p(n * exp(eta) / k)
 
     def constant(self, y: Array, n: Numbers, k: Numbers) -> Array:
         return special.xlogy(y, n / k) - np.log(y + k) - special.betaln(k, y + 1)
 
-    def slope(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:
+    @staticmethod
+    def slope(y: Array, n: Array, eta: Array, k: Numbers) -> Array:
         mean = n * exp(eta)
         return (y - mean) / (1 + mean / k)
 
@@ -170,7 +181,8 @@ class NegativeBinomial(Poisson):
     def simulate(self, rng: np.random.Generator, n: Array, eta: Array, k: Numbers) -> Array:
         return super().simulate(rng, n * rng.gamma(k, 1 / k, size=eta.shape), eta, k)
 
-    def recursion(self, n: Array, eta: Array, k: Numbers) -> tuple[Array, Array]:
+    @staticmethod
+    def recursion(n: Array, eta: Array, k: Numbers) -> tuple[Array, Array]:
         share = 1 / (1 + k / (n * exp(eta)))
         return k * share, share
 
@@ -184,13 +196,15 @@ class Gaussian(Family):
 
     name, link, parameter, discrete = "gaussian", "identity", "noise_sigma", False
 
-    def kernel(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:
+    @staticmethod
+    def kernel(y: Array, n: Array, eta: Array, k: Numbers) -> Array:
         return (y - eta) ** 2 * (-0.5 / k**2)
 
     def constant(self, y: Array, n: Numbers, k: Numbers) -> Array:
         return np.zeros_like(y) - np.log(k * np.sqrt(2 * np.pi))
 
-    def slope(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:
+    @staticmethod
+    def slope(y: Array, n: Array, eta: Array, k: Numbers) -> Array:
         return (y - eta) / k**2
 
     def curvature(self, y: Array, n: Array, eta: Array, k: Numbers) -> Array:

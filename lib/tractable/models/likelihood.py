@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array, Numbers
 from .censoring import Intervals, finite_bound, intervals
+from .elementary import row_by_row
 from .families import Family
 
 
@@ -47,18 +48,18 @@ class Likelihood:
 
     def kernel(self, eta: Array, k: float) -> float:
         """The part of the total log-likelihood that depends on η."""
-        values = self.family.kernel(self.y, self.n, eta, k)
-        return self._mend(values, "log_mass", eta, k).sum()
+        values = row_by_row(self.family.kernel)(self.y, self.n, eta, k)
+        return np.add.reduce(self._mend(values, "log_mass", eta, k))
 
-    def constant(self, k: float) -> float:
-        """The part of the total log-likelihood that depends on k alone."""
+    def constant(self, ks: Array) -> Numbers:
+        """The part of the total log-likelihood that depends on k alone, for each k."""
         if self.family.parameter is None:
             return 0.0
         values, counts = self._distinct_outcomes
-        return float(counts @ self.family.constant(values, 1.0, k))
+        return self.family.constant(values, 1.0, ks[:, None]) @ counts
 
     def slope(self, eta: Array, k: float) -> Array:
-        values = self.family.slope(self.y, self.n, eta, k)
+        values = row_by_row(self.family.slope)(self.y, self.n, eta, k)
         return self._mend(values, "slope", eta, k)
 
     def curvature(self, eta: Array, k: float) -> Array:
@@ -67,7 +68,9 @@ class Likelihood:
 
     @cached_property
     def _distinct_outcomes(self) -> tuple[Array, Array]:
-        return np.unique(np.delete(self.y, self.censored), return_counts=True)
+        """Measurements are all alike to the constant, so they count as one."""
+        observed = np.delete(self.y, self.censored)
+        return np.unique(observed * self.family.discrete, return_counts=True)
 
     @cached_property
     def _intervals(self) -> list[tuple[Array, Intervals]]:
@@ -76,5 +79,5 @@ class Likelihood:
     def _mend(self, values: Array, method: str, eta: Array, k: Numbers) -> Array:
         """Put in the censored rows' values, from this method of their intervals."""
         for rows, bounds in self._intervals:
-            values[..., rows] = getattr(bounds, method)(eta[..., rows], k)
+            values.T[rows] = getattr(bounds, method)(eta.take(rows, axis=-1), k).T
         return values

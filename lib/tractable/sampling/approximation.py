@@ -5,7 +5,8 @@ With few events the two differ, and by more as σ grows; so b is fitted at sever
 of θ and interpolated between them. One b for all θ would make the chain stick at large σ.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from math import exp, log
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,16 +50,16 @@ class Approximation:
         w = self.expansion.average(self.latent.likelihood.curvature, k)
         return *self._kind.quadratic_terms(self.latent, w), self._linear(self.expansion, w, k)
 
-    def _terms(self, k: float) -> tuple[Array, ...]:
+    def _terms(self, k: float) -> Sequence[Array]:
         """A'WA and A'b at the family's parameter k, interpolated to spare a pass over the rows."""
         if k == self._k:
             return self._grid[0]
-        below, share = divmod(np.log(np.clip(k / self._k, 1e-100, 1e100)) / K_SPACING, 1)
+        below, share = divmod(log(min(max(k / self._k, 1e-100), 1e100)) / K_SPACING, 1)
         pairs = zip(self._on_grid(below), self._on_grid(below + 1), strict=True)
-        return tuple(low + share * (high - low) for low, high in pairs)
+        return [low + share * (high - low) for low, high in pairs]
 
     def _on_grid(self, point: float) -> tuple[Array, ...]:
-        found = self._grid.get(point) or self._expand(self._k * np.exp(point * K_SPACING))
+        found = self._grid.get(point) or self._expand(self._k * exp(point * K_SPACING))
         if abs(point) <= K_KEPT:
             self._grid[point] = found
         return found
@@ -80,8 +81,8 @@ class Approximation:
     def whiten(self, setting: Setting, shares: Array | None = None) -> Whitening:
         *quadratic, linear = self._terms(setting.k)
         if self.anchors and shares is not None:
-            linear = linear + shares @ self.corrections
-        return self._kind(self.latent, setting, tuple(quadratic), linear)
+            linear = linear + shares.dot(self.corrections)
+        return self._kind(self.latent, setting, quadratic, linear)
 
 
 def expand(latent: Latent, setting: Setting, start: Expansion, probes: Array) -> Approximation:
@@ -92,8 +93,8 @@ def expand(latent: Latent, setting: Setting, start: Expansion, probes: Array) ->
             keeps their noise out of the differences between anchors.
     """
     approximation, whitening = _newton(latent, setting, start, tolerance=1.0)
-    center = whitening.unwhiten(np.zeros(latent.size)).eta
-    variance = sum((whitening.unwhiten(z).eta - center) ** 2 for z in probes)
+    _, center = whitening.unwhiten(np.zeros(latent.size))
+    variance = sum((whitening.unwhiten(z)[1] - center) ** 2 for z in probes)
     sd = np.fmin(np.sqrt(variance / len(probes)), LARGEST_SD)
     return _newton(latent, setting, approximation.expansion._replace(sd=sd), tolerance=0.02)[0]
 
@@ -103,17 +104,16 @@ def _newton(
 ) -> tuple[Approximation, Whitening]:
     """Damped Newton steps toward the mean, until one would gain less than the tolerance."""
 
-    precision = setting.weights @ latent.matrices
-
     def objective(point: Expansion) -> float:
         fit = point.average(latent.likelihood.kernel, setting.k)
-        return float(fit - latent.energy(setting, precision, point.x) / 2)
+        return float(fit - whitening.energy(point.x) / 2)
 
-    value = objective(at)
+    value = None
     for _ in range(NEWTON_STEPS):
         approximation = Approximation(latent, at, setting.k)
         whitening = approximation.whiten(setting)
-        x, eta, _ = whitening.unwhiten(np.zeros(latent.size))
+        value = objective(at) if value is None else value
+        x, eta = whitening.unwhiten(np.zeros(latent.size))
         for fraction in 0.5 ** np.arange(40):
             trial = Expansion(
                 at.x + fraction * (x - at.x), at.eta + fraction * (eta - at.eta), at.sd

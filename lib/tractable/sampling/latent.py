@@ -1,6 +1,6 @@
 """A model in the form that the whitened sampler needs: one latent vector x and its prior."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -8,11 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Array
-from ..compiling import INDEX, compiled
 from ..models.model import Model
-from .cholesky import Pattern, sparse_ordering
+from .cholesky import LANES
 from .draws import Draws, collect
-from .predictor import Predictor
+from .pattern import factor_pattern, sparse_ordering
+from .precision import stack
+from .predictor import grouped_predictor
+from .twins import locate_twins
 
 
 class Setting(NamedTuple):
@@ -22,14 +24,6 @@ class Setting(NamedTuple):
     weights: Array  # Q(θ) = Σ weightsₖ Qₖ
     k: float  # the family's own parameter
     log_density: float  # log p(θ) + ½ log |Q(θ)| + the likelihood's terms in k alone
-
-
-class Gram(NamedTuple):
-    """A'WA, split as the factorization splits it."""
-
-    effects: Array  # on the factor's pattern, with the constraints
-    border: Array  # coefficients by effects, and rows of zeros up to a multiple of four
-    corner: Array  # coefficients by coefficients
 
 
 class Latent:
@@ -72,32 +66,27 @@ class Latent:
         order = np.r_[others[sparse_ordering(links[others][:, others])], unknowns : links.shape[0]]
         place = np.full(links.shape[0] + 1, -1)  # so that −1, for no effect, stays −1
         place[order], place[own] = np.arange(self.head), np.arange(self.shared, self.size)
-        self.pattern = Pattern(links[order][:, order], len(others))
-        self.predictor = Predictor(model.centered_design(rows), place[slots_by_row], self.shared)
+        self.pattern = factor_pattern(links[order][:, order], len(others), self.shared - self.head)
+        design = model.centered_design(rows)
+        self.predictor = grouped_predictor(design, place[slots_by_row], self.shared)
         self.effect_slots = [place[offset + block.slots()] for block, offset in placed]
+        twins = [place[np.unique(s[:, s[0] >= 0], axis=1)] for s in slots if len(s) == 2]
+        self.twins = locate_twins(twins, self.pattern)
 
-        self._stack([(place[i], place[j], values) for i, j, values in matrices])
-        self.constraints = np.zeros(len(self.pattern.rows))
-        self.constraints[self.pattern.find(len(others) + sums.row, place[sums.col])] = sums.data
+        matrices = [(place[i], place[j], values) for i, j, values in matrices]
+        self.prior = stack(matrices, self.coefficients, self.pattern)
+        self.row_weights = np.zeros((len(matrices), len(own)))  # the Qₖ of the rows' own effects
+        for stored, (i, _, values) in zip(self.row_weights, matrices, strict=True):
+            np.add.at(stored, i[i >= self.shared] - self.shared, values[i >= self.shared])
+
+        self._constraints = np.zeros(len(self.pattern.rows))
+        self._constraints[self.pattern.find(len(others) + sums.row, place[sums.col])] = sums.data
+        self._corner = np.triu_indices(self.shared - self.head)
         self._pairs = []  # for each pair of fields, the cells with both and their entries in A'WA
-        for i, j in combinations_with_replacement(self.predictor.cell_slots, 2):
+        for i, j in combinations_with_replacement(self.predictor.slots, 2):
             cells = np.flatnonzero(np.minimum(i, j) >= 0)
             entries = self.pattern.find(np.maximum(i, j)[cells], np.minimum(i, j)[cells])
             self._pairs.append((cells, entries))
-
-    def _stack(self, matrices: list[tuple[Array, Array, Array]]) -> None:
-        """Store the lower triangles of the Qₖ on one list of entries, and the rows' apart."""
-        self.row_weights, lower = np.zeros((len(matrices), self.size - self.shared)), []
-        for stored, (i, j, values) in zip(self.row_weights, matrices, strict=True):
-            own, kept = i >= self.shared, (j <= i) & (i < self.head)
-            np.add.at(stored, i[own] - self.shared, values[own])
-            lower.append((self.pattern.find(i[kept], j[kept]), values[kept]))
-        entries = np.unique(np.concatenate([np.arange(0), *(at for at, _ in lower)]))
-        self.matrices = np.zeros((len(lower), len(entries)))
-        for stored, (at, values) in zip(self.matrices, lower, strict=True):
-            np.add.at(stored, np.searchsorted(entries, at), values)
-        self.entries, self._rows = entries.astype(INDEX), self.pattern.rows[entries]
-        self._starts = np.searchsorted(entries, self.pattern.starts).astype(INDEX)
 
     def values(self, thetas: Array) -> dict[str, Array]:
         """Every hyperparameter on its own scale, for each row of ``thetas``."""
@@ -107,17 +96,17 @@ class Latent:
             for h in self.hyperparameters
         }
 
-    def settings(self, thetas: Array) -> list[Setting]:
+    def settings(self, thetas: Array) -> Iterator[Setting]:
         """Many at once, because a scipy prior takes as long for one value as for hundreds."""
         values = self.values(thetas)
         weights, log_density = self.precision(values, len(thetas))
         for hyperparameter, column in zip(self.free, thetas.T, strict=True):
             log_density += hyperparameter.log_prior(column)
         ks = values.get(self.family.parameter or "", np.ones(len(thetas)))
-        log_density += [self.likelihood.constant(k) for k in ks]
+        log_density += self.likelihood.constant(ks)
         # Only rounding at the very edge of a parameter's range gives NaN or +∞.
         log_density[~np.isfinite(log_density)] = -np.inf
-        return list(map(Setting, thetas, weights, ks, log_density.tolist()))
+        return map(Setting, thetas, weights, ks.tolist(), log_density.tolist())
 
     def precision(self, values: Mapping[str, Array], count: int) -> tuple[Array, Array]:
         """The weights of the Qₖ, and ½ log |Q|, for several values of the hyperparameters."""
@@ -126,33 +115,24 @@ class Latent:
             block_weights, log_determinant = block.precision(values)
             weights += block_weights
             half_log_determinant += log_determinant / 2
-        return np.reshape(weights, (-1, count)).T, half_log_determinant
+        return np.reshape(weights, (-1, count)).T.copy(), half_log_determinant
 
     def named(self, xs: Array, values: Mapping[str, Array]) -> Draws:
         """Draws of x and of the hyperparameters, as users see them."""
-        parts = [xs[:, slots] for slots in self.effect_slots]
+        parts = [xs.take(slots, axis=1) for slots in self.effect_slots]
         return collect(self, xs[:, self.head : self.shared], parts, values)
 
-    def gram(self, weights: Array) -> Gram:
-        cell_weights, border = self.predictor.gram(weights)
-        effects = self.constraints.copy()
+    def gram(self, weights: Array) -> tuple[Array, Array]:
+        """The matrix to be factored, less the effects' prior: on the pattern, and its border."""
+        cell_weights, rows = self.predictor.gram(weights)
+        values = self._constraints.copy()
         for cells, entries in self._pairs:
-            np.add.at(effects, entries, cell_weights[cells])
-        padded = np.zeros((-(-len(border) // 4) * 4, self.head))
-        padded[: len(border)] = border[:, : self.head]
-        return Gram(effects, padded, border[:, self.head :].copy())
-
-    def pull(self, precision: Array, x: Array) -> tuple[Array, float]:
-        """Q(x − mean) and (x − mean)'Q(x − mean) for the shared unknowns, given Q's entries."""
-        coefficients = self.coefficients
-        return _pull(self._starts, self._rows, precision, coefficients.root, coefficients.mean, x)
-
-    def energy(self, setting: Setting, precision: Array, x: Array) -> float:
-        """(x − mean)'Q(x − mean), with the rows' own effects included."""
-        energy = self.pull(precision, x)[1]
-        if self.size > self.shared:
-            energy += setting.weights @ (self.row_weights @ x[self.shared :] ** 2)
-        return energy
+            np.add.at(values, entries, cell_weights[cells])
+        corner = rows[:, self.head :] + self.coefficients.precision
+        values[self.pattern.starts[self.head] :] = corner[self._corner]
+        border = np.zeros((-(-len(rows) // LANES) * LANES, self.head))
+        border[: len(rows)] = rows[:, : self.head]
+        return values, border
 
     def noise(self, rng: np.random.Generator) -> Array:
         """A standard normal z, which has no use for the constraints' spare entries."""
@@ -179,26 +159,3 @@ def _links(pairs: list[tuple[Array, Array]], size: int) -> sparse.csr_array:
     both = np.minimum(i, j) >= 0
     links = sparse.csr_array((np.ones(both.sum()), (i[both], j[both])), shape=(size, size))
     return links + links.T
-
-
-@compiled
-def _pull(
-    starts: Array, rows: Array, lower: Array, root: Array, mean: Array, x: Array
-) -> tuple[Array, float]:
-    head = len(starts) - 1
-    out, energy = np.zeros(head + len(mean)), 0.0
-    for j in range(head):
-        total, own = out[j], x[j]
-        for q in range(starts[j], starts[j + 1]):
-            total += lower[q] * x[rows[q]]
-            out[rows[q]] += lower[q] * own
-        out[j] = total
-        energy += total * own
-    for i in range(len(mean)):  # the coefficients' precision is root'·root
-        standardized = 0.0
-        for j in range(len(mean)):
-            standardized += root[i, j] * (x[head + j] - mean[j])
-        for j in range(len(mean)):
-            out[head + j] += root[i, j] * standardized
-        energy += standardized**2
-    return out, energy

@@ -1,57 +1,63 @@
 """The linear map η = Ax from the latent vector to the rows, and its transpose."""
 
+from functools import reduce
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from ..arrays import Array
 from ..compiling import INDEX, compiled
 
+BLOCK = 2048  # rows that stay in the fastest cache while each covariate is applied
 
-class Predictor:
+
+class Predictor(NamedTuple):
     """A, stored so that what rows share is computed once.
 
     Rows are grouped into cells, such as tract-years. The effects, and the covariates that are
     constant within cells, are applied per cell; only the other covariates are applied per row.
+    """
+
+    size: int  # of x
+    cell: Array  # of each row
+    slots: Array  # fields by cells
+    cell_columns: Array
+    row_columns: Array
+    terms: Array  # the coefficients' places in x: those of the cell columns, then the others
+
+    def gram(self, weights: Array) -> tuple[Array, Array]:
+        """What A'WA needs: each cell's weight, and the rows of A'WA that belong to coefficients."""
+        head, count = self.size - len(self.terms), len(self.cell_columns)
+        by_cell, by_row = self.terms[:count] - head, self.terms[count:] - head
+        cell_weights, border = _cell_totals(self, weights), np.empty((len(self.terms), self.size))
+        for term, column in zip(by_row, self.row_columns, strict=True):
+            border[term] = multiply_transposed(self, weights * column)
+        weighted = self.cell_columns * cell_weights
+        for term, column in zip(by_cell, weighted, strict=True):
+            border[term] = _scatter(self.slots, column, self.size)
+        corner = border[:, head:]
+        corner[by_cell[:, None], by_cell] = weighted @ self.cell_columns.T
+        corner[:, by_row] = corner[by_row].T
+        return cell_weights, border
+
+
+def grouped_predictor(covariates: Array, slots: Array, size: int) -> Predictor:
+    """Find the cells.
 
     Args:
         covariates: Rows by terms. Their coefficients are the last entries of x.
         slots: Fields by rows: the entries of x that each row adds up, or −1 for none.
         size: The length of x.
     """
-
-    def __init__(self, covariates: Array, slots: Array, size: int) -> None:
-        columns = np.ascontiguousarray(covariates.T)
-        cell, shared = _cheapest_cells(columns, slots)
-        example = _examples(cell)
-        self.size, self.head = size, size - len(columns)
-        self.cell, self.cell_slots = cell.astype(INDEX), np.ascontiguousarray(slots[:, example])
-        self.cell_terms, self.row_terms = np.flatnonzero(shared), np.flatnonzero(~shared)
-        self.cell_columns = np.ascontiguousarray(columns[shared][:, example])
-        self.row_columns = columns[~shared]
-        self._arrays = (
-            *(self.cell, self.cell_slots, self.cell_columns, self.row_columns),
-            *(self.head + self.cell_terms, self.head + self.row_terms),
-        )
-
-    def __call__(self, x: Array) -> Array:
-        return _multiply(*self._arrays, x)
-
-    def transposed(self, per_row: Array) -> Array:
-        return _multiply_transposed(*self._arrays, per_row, self.size)
-
-    def gram(self, weights: Array) -> tuple[Array, Array]:
-        """What A'WA needs: each cell's weight, and the rows of A'WA that belong to coefficients."""
-        cell_weights = np.bincount(self.cell, weights)
-        border = np.empty((self.size - self.head, self.size))
-        for term, column in zip(self.row_terms, self.row_columns, strict=True):
-            border[term] = self.transposed(weights * column)
-        weighted = self.cell_columns * cell_weights
-        for term, column in zip(self.cell_terms, weighted, strict=True):
-            border[term] = _scatter(self.cell_slots, column, self.size)
-        corner = border[:, self.head :]
-        corner[np.ix_(self.cell_terms, self.cell_terms)] = weighted @ self.cell_columns.T
-        corner[:, self.row_terms] = corner[self.row_terms].T
-        return cell_weights, border
+    columns = np.ascontiguousarray(covariates.T)
+    cell, shared = _cheapest_cells(columns, slots)
+    example = _examples(cell)
+    arrays = (cell.astype(INDEX), slots[:, example], columns[shared][:, example], columns[~shared])
+    terms = size - len(columns) + np.argsort(~shared, kind="stable")
+    return Predictor(
+        size, *(np.require(array, requirements=["C", "W"]) for array in (*arrays, terms))
+    )
 
 
 def _split(cell: Array, values: Array) -> Array:
@@ -60,75 +66,75 @@ def _split(cell: Array, values: Array) -> Array:
     return pd.factorize(cell * len(distinct) + codes)[0]
 
 
+def _count(cell: Array) -> int:
+    return cell.max(initial=-1) + 1
+
+
 def _examples(cell: Array) -> Array:
     """One row of each cell."""
-    example = np.empty(cell.max(initial=-1) + 1, int)
+    example = np.empty(_count(cell), int)
     example[cell] = np.arange(len(cell))
     return example
 
 
 def _cheapest_cells(columns: Array, slots: Array) -> tuple[Array, Array]:
-    """Group rows by their effects, and by one covariate more if that saves multiplications."""
+    """Group rows by their effects, and by those covariates that save multiplications.
 
-    def shared_within(cell: Array) -> Array:
-        twin = _examples(cell)[cell]
-        return np.array([np.array_equal(column, column[twin]) for column in columns])
+    Covariates of one kind, such as those of a tract-year, each make nearly the same cells. So they
+    are taken in order of the cells that they make, and a grouping grows for as long as that pays.
+    """
 
     def cost(option: tuple[Array, Array]) -> int:
         cell, shared = option
-        return (cell.max() + 1) * (shared.sum() + 2 * len(slots)) + len(cell) * (~shared).sum()
+        return _count(cell) * (shared.sum() + 2 * len(slots)) + len(cell) * (~shared).sum()
 
-    base = np.zeros(columns.shape[1], int)
-    for field in slots:
-        base = _split(base, field)
-    best = (base, shared_within(base))
-    for term, column in enumerate(columns):
-        if not best[1][term]:
-            cell = _split(base, column)
-            best = min(best, (cell, shared_within(cell)), key=cost)
+    def with_term(option: tuple[Array, Array], term: int) -> tuple[Array, Array]:
+        return _split(option[0], columns[term]), option[1] | (np.arange(len(columns)) == term)
+
+    cell = reduce(_split, slots, np.zeros(columns.shape[1], int))
+    counts = np.array([_count(_split(cell, column)) for column in columns])
+    best = current = base = (cell, counts == _count(cell))
+    for term in np.argsort(counts, kind="stable")[base[1].sum() :]:
+        grown = with_term(current, term)
+        current = grown if cost(grown) < cost(current) else with_term(base, term)
+        best = min(best, current, key=cost)
     return best
 
 
 @compiled
-def _multiply(
-    cell: Array,
-    slots: Array,
-    cell_columns: Array,
-    row_columns: Array,
-    cell_terms: Array,
-    row_terms: Array,
-    x: Array,
-) -> Array:
-    per_cell, eta = np.zeros(slots.shape[1]), np.empty(len(cell))
-    for field in range(len(slots)):
+def multiply(a: Predictor, x: Array) -> Array:
+    per_cell, eta = np.zeros(a.slots.shape[1]), np.empty(len(a.cell))
+    for field in range(len(a.slots)):
         for c in range(len(per_cell)):
-            if slots[field, c] >= 0:
-                per_cell[c] += x[slots[field, c]]
-    _add_columns(per_cell, cell_columns, cell_terms, x)
+            if a.slots[field, c] >= 0:
+                per_cell[c] += x[a.slots[field, c]]
+    _add_columns(per_cell, a.cell_columns, a.terms, x)
     for i in range(len(eta)):
-        eta[i] = per_cell[cell[i]]
-    _add_columns(eta, row_columns, row_terms, x)
+        eta[i] = per_cell[a.cell[i]]
+    _add_columns(eta, a.row_columns, a.terms[len(a.cell_columns) :], x)
     return eta
 
 
 @compiled
-def _multiply_transposed(
-    cell: Array,
-    slots: Array,
-    cell_columns: Array,
-    row_columns: Array,
-    cell_terms: Array,
-    row_terms: Array,
-    per_row: Array,
-    size: int,
-) -> Array:
-    per_cell = np.zeros(slots.shape[1])
-    for i in range(len(cell)):
-        per_cell[cell[i]] += per_row[i]
-    out = _scatter(slots, per_cell, size)
-    _dot_columns(per_cell, cell_columns, cell_terms, out)
-    _dot_columns(per_row, row_columns, row_terms, out)
+def multiply_transposed(a: Predictor, per_row: Array) -> Array:
+    per_cell = _cell_totals(a, per_row)
+    out = _scatter(a.slots, per_cell, a.size)
+    _dot_columns(per_cell, a.cell_columns, a.terms, out)
+    _dot_columns(per_row, a.row_columns, a.terms[len(a.cell_columns) :], out)
     return out
+
+
+@compiled
+def _cell_totals(a: Predictor, per_row: Array) -> Array:
+    per_cell, quarter = np.zeros(a.slots.shape[1]), len(per_row) // 4
+    # Adjacent rows tend to share a cell and would wait for each other, so distant ones alternate.
+    for step in range(quarter):
+        for part in range(4):
+            i = INDEX(part * quarter + step)
+            per_cell[a.cell[i]] += per_row[i]
+    for last in range(4 * quarter, len(per_row)):
+        per_cell[a.cell[last]] += per_row[last]
+    return per_cell
 
 
 @compiled
@@ -143,11 +149,20 @@ def _scatter(slots: Array, per_cell: Array, size: int) -> Array:
 
 @compiled
 def _add_columns(total: Array, columns: Array, terms: Array, x: Array) -> None:
-    if len(terms):
-        total += x[terms] @ columns
+    for start in range(0, len(total), BLOCK):
+        block = total[start : start + BLOCK]
+        for t in range(len(columns)):
+            column, coefficient = columns[t, start:], x[terms[t]]
+            for i in range(len(block)):
+                block[i] += coefficient * column[i]
 
 
 @compiled
 def _dot_columns(values: Array, columns: Array, terms: Array, out: Array) -> None:
-    if len(terms):
-        out[terms] = columns @ values
+    for start in range(0, len(values), BLOCK):
+        block = values[start : start + BLOCK]
+        for t in range(len(columns)):
+            column, total = columns[t, start:], 0.0
+            for i in range(len(block)):
+                total += block[i] * column[i]
+            out[terms[t]] += total

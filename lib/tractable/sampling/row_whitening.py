@@ -7,11 +7,15 @@ approximation e can be integrated out row by row, so that it never enters the fa
     given them,  η = κ·m + b / (w + τ) + z_row / √(w + τ).
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..arrays import Array
+from ..compiling import compiled
 from .latent import Latent, Setting
-from .whitening import Point, Whitening, log_product
+from .predictor import multiply_transposed
+from .whitening import Whitening, log_product
 
 
 class RowWhitening(Whitening):
@@ -24,24 +28,55 @@ class RowWhitening(Whitening):
         return b
 
     def __init__(
-        self, latent: Latent, setting: Setting, quadratic: tuple[Array, ...], b: Array
+        self, latent: Latent, setting: Setting, quadratic: Sequence[Array], b: Array
     ) -> None:
-        (w,), self.tau = quadratic, setting.weights @ latent.row_weights
-        variance = 1 / (w + self.tau)
-        self.kappa, self.center, self.sd = self.tau * variance, b * variance, np.sqrt(variance)
-        linear = latent.predictor.transposed(b * self.kappa)
+        (w,), self.tau = quadratic, setting.weights.dot(latent.row_weights)
+        self.kappa, self.center, self.sd = _integrate(w, b, self.tau)
+        linear = multiply_transposed(latent.predictor, b * self.kappa)
         super().__init__(latent, setting, latent.gram(w * self.kappa), linear)
         self.log_weight += log_product(self.sd)
 
-    def unwhiten(self, z: Array) -> Point:
+    def unwhiten(self, z: Array) -> tuple[Array, Array]:
         shared = self.latent.shared
-        x, m, unused = super().unwhiten(z[:shared])
-        eta = self.kappa * m + self.center + self.sd * z[shared:]
-        return Point(np.concatenate([x, eta - m]), eta, unused)
+        x, m = super().unwhiten(z[:shared])
+        eta, e = _own_effects(self.kappa, self.center, self.sd, m, z[shared:])
+        return np.concatenate([x, e]), eta
 
-    def gradient(self, point: Point, slope: Array) -> Array:
-        """The chain rule, through η and through e = η − m."""
-        pull = self.tau * point.x[self.latent.shared :]
-        through_eta = slope - pull
-        shared = super().gradient(point, self.kappa * through_eta + pull)
-        return np.concatenate([shared, self.sd * through_eta])
+    def energy(self, x: Array) -> float:
+        e = x[self.latent.shared :]
+        return super().energy(x) + e.dot(self.tau * e)
+
+    def chain_rule(self, x: Array, slope: Array) -> Array:
+        e = x[self.latent.shared :]
+        along_m, along_z = _own_slopes(self.kappa, self.sd, self.tau, e, slope)
+        return np.concatenate([super().chain_rule(x, along_m), along_z])
+
+
+@compiled
+def _integrate(w: Array, b: Array, tau: Array) -> tuple[Array, Array, Array]:
+    """κ, and the mean and standard deviation of η when m is zero."""
+    kappa, center, sd = np.empty(len(w)), np.empty(len(w)), np.empty(len(w))
+    for i in range(len(w)):
+        variance = 1 / (w[i] + tau[i])
+        kappa[i], center[i], sd[i] = tau[i] * variance, b[i] * variance, np.sqrt(variance)
+    return kappa, center, sd
+
+
+@compiled
+def _own_effects(kappa: Array, center: Array, sd: Array, m: Array, z: Array) -> tuple[Array, Array]:
+    """η, and e = η − m."""
+    eta, e = np.empty(len(m)), np.empty(len(m))
+    for i in range(len(m)):
+        eta[i] = kappa[i] * m[i] + center[i] + sd[i] * z[i]
+        e[i] = eta[i] - m[i]
+    return eta, e
+
+
+@compiled
+def _own_slopes(kappa: Array, sd: Array, tau: Array, e: Array, slope: Array) -> tuple[Array, Array]:
+    """The slopes of each row's log-likelihood and prior along m, and along its own z."""
+    along_m, along_z = np.empty(len(e)), np.empty(len(e))
+    for i in range(len(e)):
+        along_eta = slope[i] - tau[i] * e[i]
+        along_m[i], along_z[i] = kappa[i] * along_eta + tau[i] * e[i], sd[i] * along_eta
+    return along_m, along_z

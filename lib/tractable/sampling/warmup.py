@@ -12,6 +12,7 @@ from scipy.stats import qmc
 from ..arrays import Array
 from .approximation import Approximation, Expansion, expand
 from .latent import Latent
+from .predictor import multiply
 from .proposal import Proposal
 from .whitened import Position, WhitenedSampler
 
@@ -59,14 +60,14 @@ def _find_mode(
     theta = np.array([h.first_theta() for h in latent.free])
     x = np.zeros(latent.size)
     x[latent.head : latent.shared] = latent.coefficients.start
-    eta = latent.predictor(x)
+    eta = multiply(latent.predictor, x)
     expansion = Expansion(x, eta, np.zeros_like(eta))
     d, root, reach, last = len(theta), 0.3 * np.eye(len(theta)), 1.0, np.zeros(len(theta))
     stencil = _stencil(d)
     i, j = np.triu_indices(d)
     basis = np.column_stack([np.ones(len(stencil)), stencil, stencil[:, i] * stencil[:, j]])
     for _ in range(40):
-        settings = latent.settings(theta + 0.3 * stencil @ root.T)
+        settings = list(latent.settings(theta + 0.3 * stencil @ root.T))
         approximation = expand(latent, settings[0], expansion, probes)
         expansion = approximation.expansion
         # log π(θ, z) averaged over a few z stands in for the marginal density of θ.
@@ -101,7 +102,7 @@ def _anchor(old: Approximation, proposal: Proposal, probes: Array) -> Approximat
     elif d > 2:
         unit = unit[np.count_nonzero(unit, axis=1) < 2]
     knots = REACH * unit
-    settings = latent.settings(proposal.restore(knots))
+    settings = list(latent.settings(proposal.restore(knots)))
     new = expand(latent, settings[0], old.expansion, probes)
     corrections = [
         new.correction(expand(latent, s, new.expansion, probes).expansion, s.k) for s in settings
@@ -124,7 +125,7 @@ def _tune_steps(
     """Run a pilot chain to find the fewest steps that meet the target. Returns its positions."""
     positions, rates = [position], defaultdict(list)
     for _ in range(rounds):
-        run = sampler.run(positions[-1], length, rng, careful_every=length + 1)
+        run = sampler.run(positions[-1], length, rng)
         positions.append(run.position)
         rates[sampler.steps].append(run.acceptance[:, 1].mean())
         # The rejection rate falls with the square of the number of steps.

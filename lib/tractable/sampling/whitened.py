@@ -20,10 +20,9 @@ from .whitening import Whitening
 # A quarter turn makes a standard normal z independent of its start. A little more makes up for
 # the moves that are rejected.
 ANGLE = 0.55 * np.pi
-# Now and then take finer steps in z, and a local step in θ: both free a chain from a rough spot.
-CAREFUL_EVERY = 20
+CAREFUL_EVERY = 20  # iterations; finer steps in z now and then free a chain from a rough spot
 TRIES = 4  # proposals for θ in an iteration, at most
-BURN_IN = 30  # short, since an iteration all but forgets where it began
+BURN_IN = 7  # runs of four iterations: few, since an iteration all but forgets where it began
 
 Position = tuple[Array, Array]  # θ and z
 
@@ -43,14 +42,14 @@ def move_z(state: State, steps: int, rng: np.random.Generator) -> tuple[State, f
     """Split HMC: rotate (z, momentum) exactly as a standard normal would, and kick for the rest."""
     whitening, z = state.whitening, state.z.copy()
     momentum = whitening.latent.noise(rng)
-    energy = momentum @ momentum / 2 - state.log_density
-    step = ANGLE * rng.uniform(0.85, 1.15) / steps
-    for _ in range(steps):
-        _rotate(z, momentum, step / 2)
-        momentum += step * whitening.force(z)
-        _rotate(z, momentum, step / 2)
+    energy = momentum.dot(momentum) / 2 - state.log_density
+    step = ANGLE * (0.85 + 0.3 * rng.random()) / steps
+    _rotate(z, momentum, step / 2)
+    for left in reversed(range(steps)):
+        _kick(z, momentum, whitening.gradient(z), step)
+        _rotate(z, momentum, step if left else step / 2)
     proposed = state_at(whitening, z)
-    log_ratio = energy - (momentum @ momentum / 2 - proposed.log_density)
+    log_ratio = energy - (momentum.dot(momentum) / 2 - proposed.log_density)
     return (proposed if accepts(rng, log_ratio) else state), acceptance(log_ratio)
 
 
@@ -59,6 +58,13 @@ def _rotate(z: Array, momentum: Array, angle: float) -> None:
     c, s = cos(angle), sin(angle)
     for i in range(len(z)):
         z[i], momentum[i] = c * z[i] + s * momentum[i], c * momentum[i] - s * z[i]
+
+
+@compiled
+def _kick(z: Array, momentum: Array, gradient: Array, step: float) -> None:
+    """The rotation has taken care of a standard normal's gradient, −z."""
+    for i in range(len(z)):
+        momentum[i] += step * (gradient[i] + z[i])
 
 
 class Candidate(NamedTuple):
@@ -88,7 +94,9 @@ class WhitenedSampler:
         """Burn in from a θ up to three standard deviations out, so that chains begin far apart."""
         theta = self.proposal.restore(rng.uniform(-3, 3, (1, self.proposal.dimension)))[0]
         position = (theta, np.zeros(self.approximation.latent.size))
-        return self.run(position, BURN_IN, rng, careful_every=4).position
+        for _ in range(BURN_IN):
+            position = self.run(position, 4, rng, careful_every=4).position
+        return position
 
     def advance(
         self, position: Position, count: int, rng: np.random.Generator
@@ -105,12 +113,10 @@ class WhitenedSampler:
         careful_every: int = CAREFUL_EVERY,
     ) -> Run:
         theta, z = position
-        candidates, (current,) = self._stream(count, rng), self._candidates(theta[None])
-        state = self._state(current, z)
+        candidates, (state, current) = self._stream(count, rng), self._walk(theta, z, rng)
         thetas, xs = np.empty((count, len(theta))), np.empty((count, len(z)))
         rates = np.ones((count, 2))
         for i in range(count):
-            careful = (i + 1) % careful_every == 0
             if len(theta):
                 # θ given z; since z is held, x moves with θ. The first try is an independence
                 # Metropolis step. Trying again at the same level leaves the posterior unchanged.
@@ -121,8 +127,7 @@ class WhitenedSampler:
                         state, current = proposed, candidate
                         break
                     rates[i, 0] = 0
-                if careful:
-                    state, current = self._walk(state, current, rng)
+            careful = (i + 1) % careful_every == 0
             state, rates[i, 1] = move_z(state, self.steps * (3 if careful else 1), rng)
             thetas[i], xs[i] = current.setting.theta, state.x
         return Run((thetas[-1], state.z), thetas, xs, rates)
@@ -130,25 +135,23 @@ class WhitenedSampler:
     def _state(self, candidate: Candidate, z: Array) -> State:
         return state_at(self.approximation.whiten(candidate.setting, candidate.shares), z)
 
-    def _candidates(self, thetas: Array) -> list[Candidate]:
+    def _candidates(self, thetas: Array) -> Iterator[Candidate]:
         settings, shares = (
             self.approximation.latent.settings(thetas),
             self.approximation.shares(thetas),
         )
-        return list(map(Candidate, settings, shares, self.proposal.log_density(thetas).tolist()))
+        return map(Candidate, settings, shares, self.proposal.log_density(thetas).tolist())
 
     def _stream(self, count: int, rng: np.random.Generator) -> Iterator[Candidate]:
         """Proposals do not depend on the chain, so they are drawn and scored in batches."""
         while True:
-            uniforms = rng.random((count + count // 2 + TRIES, 1 + self.proposal.dimension))
+            uniforms = rng.random((2 * count + TRIES, 1 + self.proposal.dimension))
             yield from self._candidates(self.proposal.from_uniforms(uniforms))
 
-    def _walk(
-        self, state: State, current: Candidate, rng: np.random.Generator
-    ) -> tuple[State, Candidate]:
-        """A random-walk move of θ, at a random scale."""
-        jump = rng.uniform(0.1, 1.5) * self.proposal.root @ rng.normal(size=self.proposal.dimension)
-        (candidate,) = self._candidates(current.setting.theta + jump[None])
-        proposed = self._state(candidate, state.z)
+    def _walk(self, theta: Array, z: Array, rng: np.random.Generator) -> tuple[State, Candidate]:
+        """A random-walk move of θ at a random scale, which can leave a spot seldom proposed."""
+        jump = rng.uniform(0.1, 1.5) * self.proposal.root @ rng.normal(size=len(theta))
+        current, candidate = self._candidates(np.array([theta, theta + jump]))
+        state, proposed = self._state(current, z), self._state(candidate, z)
         moves = accepts(rng, proposed.log_density - state.log_density)
         return (proposed, candidate) if moves else (state, current)

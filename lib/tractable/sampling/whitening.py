@@ -6,31 +6,34 @@ and nearly independent of θ. The density below uses the true likelihood and the
 it is exact for any W and b, which affect only how well the chain mixes.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
 
 from ..arrays import Array
 from ..compiling import compiled
-from .cholesky import backward, forward, forward_rows
-from .latent import Gram, Latent, Setting
+from .cholesky import (
+    Factor,
+    factorize,
+    solve,
+    solve_constraints,
+    solve_constraints_transposed,
+    solve_transposed,
+)
+from .latent import Latent, Setting
+from .pattern import Pattern
+from .precision import Precision, pull, weighted
+from .predictor import Predictor, multiply, multiply_transposed
+from .twins import angles, turn
 
 # An intrinsic prior can leave P singular in a direction that a constraint then removes.
 JITTER = 1 + 1e-11
 
 
-class Point(NamedTuple):
-    x: Array
-    eta: Array
-    unused: Array  # Uz
-
-
 class Whitening:
     """The map from z to x at one θ.
 
-    L is [[M, 0], [Y, R]]: a sparse factor M for the effects and their constraints, and dense rows
-    for the coefficients. Constraints remove the part Uz of z, which stays a free standard normal.
+    Constraints remove a part of z. It stays a free standard normal, in the spare entries of x.
     """
 
     @staticmethod
@@ -40,93 +43,115 @@ class Whitening:
 
     @staticmethod
     def linear_terms(latent: Latent, b: Array) -> Array:
-        return latent.predictor.transposed(b)
+        return multiply_transposed(latent.predictor, b)
 
     def __init__(
-        self, latent: Latent, setting: Setting, quadratic: tuple[Array, ...], linear: Array
+        self, latent: Latent, setting: Setting, quadratic: Sequence[Array], linear: Array
     ) -> None:
-        self.latent, self.setting, gram = latent, setting, Gram(*quadratic)
-        pattern, coefficients, head = latent.pattern, latent.coefficients, latent.head
-        self.precision = setting.weights @ latent.matrices
+        self.latent, self.setting = latent, setting
+        self.q, self.h, log_jacobian, by, *factor = _whiten(
+            latent.pattern, latent.prior, latent.twins, setting.weights, *quadratic, linear
+        )
+        self._map = (latent.pattern, Factor(*factor), latent.twins, by, latent.predictor)
+        self.log_weight = setting.log_density + log_jacobian
 
-        factor = _assemble(gram.effects, latent.entries, self.precision, pattern.diagonal)
-        inverse = pattern.factor(factor)
-        self._sparse = (pattern.below, pattern.starts, pattern.rows, factor, inverse)
-        self._spare = slice(pattern.unknowns, head)
-        self._constraints = None
-        if head > pattern.unknowns:
-            scale = np.ones(head)
-            scale[self._spare] = inverse[self._spare]
-            self._constraints = (pattern.constraint_rows, *self._sparse[1:4], scale)
+    def unwhiten(self, z: Array) -> tuple[Array, Array]:
+        """x and η."""
+        return _unwhiten(*self._map, self.h, z)
 
-        border = gram.border.copy()
-        forward_rows(*self._sparse, border)
-        self._border = border[: len(gram.corner)]
-        effects, spare = self._border[:, : pattern.unknowns], self._border[:, self._spare]
-        spare *= -1
-        schur = gram.corner * JITTER + coefficients.precision - effects @ effects.T
-        schur += spare @ spare.T
-        root, failed = dpotrf(schur, lower=True)
-        self._root_inverse = dtrtri(root, lower=True)[0]
-
-        log_jacobian = log_product(inverse) + log_product(self._root_inverse.diagonal().copy())
-        self.log_weight = -np.inf if failed else setting.log_density + log_jacobian
-        self.h = linear.copy()
-        self.h[head:] += coefficients.precision @ coefficients.mean
-        self._solve(self.h)
-
-    def _solve(self, v: Array) -> None:
-        """v ← L⁻¹v."""
-        head = self.latent.head
-        forward(*self._sparse, v)
-        v[head:] = self._root_inverse @ (v[head:] - self._border @ v[:head])
-
-    def unwhiten(self, z: Array) -> Point:
-        head, x = self.latent.head, z.copy()
-        if self._constraints:
-            forward(*self._constraints, x)
-        unused = -x[self._spare]
-        x += self.h
-        x[self._spare] *= -1
-        x[head:] = x[head:] @ self._root_inverse
-        x[:head] -= x[head:] @ self._border
-        backward(*self._sparse, x)
-        return Point(x, self.latent.predictor(x), unused)
+    def energy(self, x: Array) -> float:
+        """(x − mean)'Q(x − mean)."""
+        return pull(self.latent.prior, self.q, x)[1]
 
     def log_density(self, z: Array) -> tuple[float, Array]:
         """log π(θ, z) up to a constant, and x."""
-        latent, (x, eta, unused) = self.latent, self.unwhiten(z)
-        energy = latent.energy(self.setting, self.precision, x) + unused @ unused
-        value = self.log_weight + latent.likelihood.kernel(eta, self.setting.k) - energy / 2
+        x, eta = self.unwhiten(z)
+        fit = self.latent.likelihood.kernel(eta, self.setting.k)
+        value = self.log_weight + fit - self.energy(x) / 2
         return (value if value < np.inf else -np.inf), x  # overflow counts as zero density
 
-    def force(self, z: Array) -> Array:
-        """∇ log π(θ, z) + z: what is left of the gradient after the standard normal's part."""
-        point = self.unwhiten(z)
-        force = self.gradient(point, self.latent.likelihood.slope(point.eta, self.setting.k))
-        force += z
-        return force
+    def gradient(self, z: Array) -> Array:
+        """∇ log π(θ, z)."""
+        x, eta = self.unwhiten(z)
+        return self.chain_rule(x, self.latent.likelihood.slope(eta, self.setting.k))
 
-    def gradient(self, point: Point, slope: Array) -> Array:
-        """∇ log π(θ, z) = L⁻¹(A'·slope − Q(x − mean)), less the constraints' part."""
-        gradient = self.latent.predictor.transposed(slope)
-        gradient -= self.latent.pull(self.precision, point.x)[0]
-        self._solve(gradient)
-        if self._constraints:
-            gradient[self._spare] = point.unused - gradient[self._spare]
-            backward(*self._constraints, gradient)
-            gradient[self._spare] = 0
-        return gradient
+    def chain_rule(self, x: Array, slope: Array) -> Array:
+        return _chain_rule(*self._map, self.latent.prior, self.q, x, slope)
 
 
 @compiled
-def _assemble(gram: Array, entries: Array, precision: Array, diagonal: Array) -> Array:
-    values = gram.copy()
-    for e in range(len(entries)):
-        values[entries[e]] += precision[e]
-    for q in diagonal:
-        values[q] *= JITTER
-    return values
+def _whiten(
+    pattern: Pattern,
+    prior: Precision,
+    twins: Array,
+    weights: Array,
+    gram: Array,
+    border: Array,
+    linear: Array,
+) -> tuple[Array, Array, float, Array, Array, Array, Array]:
+    """Q, h, −log |L|, the twins' angles, and the parts of L."""
+    q, values = weighted(prior, weights), gram.copy()
+    for e in range(len(q)):
+        values[prior.entries[e]] += q[e]
+    for j in range(len(linear)):
+        values[pattern.starts[j]] *= JITTER
+    factor, h = factorize(pattern, values, border.copy()), linear.copy()
+    for j in range(len(prior.linear)):
+        h[pattern.head + j] += prior.linear[j]
+    solve(pattern, factor, h)
+    return (
+        q,
+        h,
+        log_product(factor.inverse),
+        angles(twins, factor),
+        values,
+        factor.inverse,
+        factor.border,
+    )
+
+
+@compiled
+def _unwhiten(
+    pattern: Pattern, factor: Factor, twins: Array, by: Array, a: Predictor, h: Array, z: Array
+) -> tuple[Array, Array]:
+    """x = L⁻ᵀ(h + z), and η = Ax."""
+    free, x = z.copy(), np.empty(len(z))
+    turn(twins, by, 1.0, free)
+    solve_constraints(pattern, factor, free)
+    for j in range(len(x)):
+        x[j] = h[j] + free[j]
+    for j in range(pattern.unknowns, pattern.head):
+        x[j] = -x[j]
+    solve_transposed(pattern, factor, x)
+    for j in range(pattern.unknowns, pattern.head):
+        x[j] = -free[j]
+    return x, multiply(a, x)
+
+
+@compiled
+def _chain_rule(
+    pattern: Pattern,
+    factor: Factor,
+    twins: Array,
+    by: Array,
+    a: Predictor,
+    prior: Precision,
+    q: Array,
+    x: Array,
+    slope: Array,
+) -> Array:
+    """L⁻¹(A'·slope − Q(x − mean)), less the constraints' part."""
+    gradient, inward = multiply_transposed(a, slope), pull(prior, q, x)[0]
+    for j in range(len(gradient)):
+        gradient[j] -= inward[j]
+    solve(pattern, factor, gradient)
+    for j in range(pattern.unknowns, pattern.head):
+        gradient[j] = x[j] - gradient[j]
+    solve_constraints_transposed(pattern, factor, gradient)
+    for j in range(pattern.unknowns, pattern.head):
+        gradient[j] = 0.0
+    turn(twins, by, -1.0, gradient)
+    return gradient
 
 
 @compiled

@@ -1,0 +1,106 @@
+"""Where a sparse Cholesky factor is not zero: worked out once, for every θ."""
+
+from typing import NamedTuple
+
+import numpy as np
+import qdldl
+from scipy import sparse
+
+from ..arrays import Array
+from ..compiling import INDEX, compiled
+
+
+class Pattern(NamedTuple):
+    """Column j of the factor holds ``rows[starts[j]:starts[j + 1]]``, diagonal first.
+
+    The columns are the unknowns, then their constraints (up to ``head``), then a dense corner.
+    """
+
+    unknowns: int
+    head: int
+    starts: Array
+    rows: Array
+    constraint_starts: Array
+    constraint_entries: Array  # the constraints' rows, left of the diagonal: columns and positions
+    run_starts: Array
+    runs: Array  # column j is updated by ``runs[run_starts[j]:run_starts[j + 1]]``
+
+    def find(self, rows: Array, columns: Array) -> Array:
+        """The positions of entries, in the order in which the factor is stored."""
+        return _find(self.starts, self.rows, rows, columns)
+
+
+def sparse_ordering(links: sparse.sparray) -> Array:
+    """An order of elimination that keeps the factor of a symmetric pattern sparse."""
+    if not links.shape[0]:
+        return np.arange(0)
+    dominant = sparse.csc_array(links + sparse.diags_array(1.0 + links.sum(axis=0)))
+    return qdldl.Solver(dominant).factors()[2]
+
+
+def factor_pattern(links: sparse.sparray, unknowns: int, corner: int) -> Pattern:
+    """For a matrix with these links among its unknowns and constraints, and a corner this wide."""
+    lower = sparse.tril(sparse.block_diag([links, np.ones((corner, corner))]), k=-1, format="csr")
+    columns, ends = _fill(lower.indptr.astype(np.int64), lower.indices.astype(np.int64))
+    by_column = sparse.csr_array((np.ones(len(columns), bool), columns, ends), lower.shape).tocsc()
+    starts, rows, head = by_column.indptr, by_column.indices, links.shape[0]
+    across = _rows_across(starts, rows, unknowns, head)
+    arrays = (starts, rows, *across, *_plan_updates(starts, rows))
+    return Pattern(unknowns, head, *(array.astype(INDEX) for array in arrays))
+
+
+def _columns(starts: Array) -> Array:
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
+def _find(starts: Array, stored: Array, rows: Array, columns: Array) -> Array:
+    size = len(starts) - 1
+    return np.searchsorted(_columns(starts) * size + stored, columns.astype(np.int64) * size + rows)
+
+
+def _rows_across(starts: Array, rows: Array, begin: int, end: int) -> tuple[Array, Array]:
+    """The entries of some rows, row by row: where each row starts, and columns and positions."""
+    columns = _columns(starts)
+    entries = np.flatnonzero((rows >= begin) & (rows < end) & (rows > columns))
+    entries = entries[np.argsort(rows[entries], kind="stable")]
+    row_starts = np.searchsorted(rows[entries], range(begin, end + 1))
+    return row_starts, np.column_stack([columns[entries], entries])
+
+
+def _plan_updates(starts: Array, rows: Array) -> tuple[Array, Array]:
+    """List, for each column j, the runs of earlier columns that end in the same rows from j on.
+
+    Such runs (supernodes) can be combined with dense, vectorized arithmetic. Each is given by its
+    first column, its last, and the number of those rows.
+    """
+    columns, counts, size = _columns(starts), np.diff(starts), len(starts) - 1
+    parent = rows[starts[:-2] + 1]
+    continues = np.zeros(size, bool)
+    continues[:-1] = (counts[:-1] == counts[1:] + 1) & (parent == np.arange(1, size))
+    run_start = np.maximum.accumulate(np.arange(size) * ~np.roll(continues, 1))
+    ends_run = ~continues[columns] | (rows == columns + 1)
+    entries = np.flatnonzero(ends_run & (rows > columns))
+    entries = entries[np.argsort(rows[entries], kind="stable")]
+    last = columns[entries]
+    runs = np.column_stack([run_start[last], last, starts[last + 1] - entries])
+    return np.searchsorted(rows[entries], range(size + 1)), runs
+
+
+@compiled
+def _fill(starts: Array, columns: Array) -> tuple[Array, Array]:
+    """Row i of the factor is every node met on the way up the elimination tree from row i of K."""
+    size = len(starts) - 1
+    parent, seen = np.full(size, -1), np.full(size, -1)
+    found, ends = [np.int32(j) for j in range(0)], np.zeros(size + 1, np.int64)
+    for i in range(size):
+        seen[i] = i
+        found.append(np.int32(i))
+        for j in columns[starts[i] : starts[i + 1]]:
+            while seen[j] != i:
+                seen[j] = i
+                found.append(np.int32(j))
+                if parent[j] < 0:
+                    parent[j] = i
+                j = parent[j]
+        ends[i + 1] = len(found)
+    return np.array(found), ends
