@@ -92,9 +92,16 @@ class TestIds:
         with pytest.raises(tr.InputError, match="'01003' is repeated"):
             fit(pd.concat([TABLE, TABLE.iloc[[2]]]))
 
-    def test_a_table_that_a_merge_has_doubled_is_refused(self):
-        with pytest.raises(tr.InputError, match="Every row of the table is repeated"):
-            fit(pd.concat([TABLE, TABLE]))
+    @pytest.mark.parametrize("others", [[], [tr.IID("x")]])
+    def test_a_table_that_a_merge_has_doubled_is_refused(self, others):
+        with pytest.raises(tr.InputError, match=r"Every row .* repeated, with the same fips"):
+            fit(pd.concat([TABLE, TABLE]), effects=[*others, tr.BYM2("fips", GRAPH)])
+
+    def test_rows_may_repeat_without_a_map_or_with_outcomes_of_their_own(self):
+        options = {"method": "prior", "draws": 4}
+        doubled = fit(pd.concat([TABLE, TABLE]), effects=tr.IID("fips"), **options)
+        strata = fit(pd.concat([TABLE, TABLE.assign(cases=TABLE["cases"] + 1)] * 2), **options)
+        assert (len(doubled.predict()), len(strata.predict())) == (20, 40)
 
 
 class TestSpaceAndTime:

@@ -113,14 +113,15 @@ class Model:
             raise InputError(f"A model may have {MAX_HYPERPARAMETERS} hyperparameters at most.")
 
     def _check_panel(self) -> None:
-        if self.family.name == "bernoulli":  # rows are people, so cells may hold none or many
+        # Bernoulli rows are people, so an area may hold none or many.
+        if not self.id_columns or self.family.name == "bernoulli":
             return
         keyed = [block.positions for block in self.blocks if block.effect.column]
         keys = np.column_stack([self.design.matrix, *keyed])
         outcomes = np.column_stack([self.likelihood.lower, self.likelihood.n])
+        require_no_copies(self.id_columns[0], keys, outcomes)
         for block in self.blocks:
             require_no_gaps(block)
-            require_no_copies(block, keys, outcomes)
             if self.family.discrete or block.effect.period:
                 require_no_repeats(block, keys, self.table)
 

@@ -46,13 +46,12 @@ def require_no_repeats(block: Block, keys: Array, table: pd.DataFrame) -> None:
         )
 
 
-def require_no_copies(block: Block, keys: Array, outcomes: Array) -> None:
+def require_no_copies(id_column: str, keys: Array, outcomes: Array) -> None:
     """A table in which every row stands twice, as after a careless merge, is no new evidence."""
     rows = pd.DataFrame(np.column_stack([keys, outcomes]))
     copies = rows.duplicated(keep=False).all() and len(np.unique(outcomes[:, 0])) > 2
-    same = copies and rows.duplicated().sum() == pd.DataFrame(keys).duplicated().sum()
-    if isinstance(block.effect, Spatial) and same:
+    if copies and rows.duplicated().sum() == pd.DataFrame(keys).duplicated().sum():
         raise InputError(
-            f"Every row of the table is repeated, with the same {block.effect.column}, covariates "
+            f"Every row of the table is repeated, with the same {id_column}, covariates "
             "and outcome. Drop the duplicates, which a merge may have made."
         )
