@@ -119,7 +119,10 @@ def test_map_files(tmp_path, name):
         shutil.make_archive(tmp_path / name.removesuffix(".zip"), "zip", root)
     else:
         grid().to_file(tmp_path / name)
-    assert_same(tr.neighbors(tmp_path / name, id="id"), tr.neighbors(grid(), "id"))
+    for id in ("id", "ID"):
+        graph = tr.neighbors(tmp_path / name, id=id)
+        assert_same(graph, tr.neighbors(grid(), "id"))
+        assert graph.ids.name == id
 
 
 def test_a_layer_is_never_guessed(tmp_path):
@@ -139,8 +142,9 @@ def test_absent_and_damaged_files(tmp_path, name):
         tr.neighbors(tmp_path / name, id="id")
 
 
-def test_a_gal_file_keeps_zeros_and_islands_and_takes_a_map(tmp_path):
-    (tmp_path / "map.gal").write_text("0 3 map id\r\n01 1\r\n00\r\n02 0\r\n\r\n00 1\r\n01\r\n")
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_gal_file_keeps_zeros_and_islands_and_takes_a_map(tmp_path, newline):
+    (tmp_path / "map.gal").write_text("0 3 map id\n01 1\n00\n02 0\n\n00 1\n01\n", newline=newline)
     graph = tr.neighbors(tmp_path / "map.gal").with_map(grid(2).iloc[::-1], "id")
     assert (graph.edges.tolist(), list(graph.islands)) == ([[0, 1]], ["02"])
     assert graph.geometry["02"] == box(1, 0, 2, 1)

@@ -73,14 +73,32 @@ def test_every_form_gives_the_clean_table(read, form, id):
     assert_frame_equal(read(FORMS[form], id), TABLE)
 
 
-def test_workbooks_and_parquet(tmp_path):
+@pytest.mark.parametrize("form", FORMS)
+def test_a_column_is_found_in_any_case_and_spelled_as_asked(read, form):
+    table = read(FORMS[form], "FIPS", text="County")
+    assert_frame_equal(table, TABLE.rename(columns={"fips": "FIPS", "county": "County"}))
+
+
+def test_the_exact_spelling_settles_which_column_is_meant(read):
+    assert read("FIPS,fips\n1,2\n").to_dict("list") == {"FIPS": [1], "fips": ["2"]}
+
+
+def test_a_cell_that_spells_the_id_is_not_the_header(read):
+    table = read("County,level\nAsh,county\nElm,city\n", "county")
+    assert table.to_dict("list") == {"county": ["Ash", "Elm"], "level": ["county", "city"]}
+
+
+@pytest.mark.parametrize("id", ["fips", "FIPS"])
+def test_workbooks_and_parquet(tmp_path, id):
     with pd.ExcelWriter(tmp_path / "table.xlsx") as book:
         pd.DataFrame({"About": ["These data are invented."]}).to_excel(book, sheet_name="Cover")
         TABLE.to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=1)
         book.sheets["Data"]["A1"] = "Deaths by county"
     TABLE.set_index("fips").to_parquet(tmp_path / "table.parquet")
     for name in ("table.xlsx", "table.parquet"):
-        assert_frame_equal(tr.read_table(tmp_path / name, id="fips"), TABLE)
+        assert_frame_equal(
+            tr.read_table(tmp_path / name, id=id), TABLE.rename(columns={"fips": id})
+        )
 
 
 def test_a_sheet_is_never_guessed(tmp_path):
@@ -158,7 +176,9 @@ def test_another_encoding_is_asked_for_and_never_guessed(read, encoding, name):
         ("fips,x\n1,5\n,6\n", {}, "Ids are missing in 'fips' at rows 3"),
         ("fips,x\n4.21E+10,5\n", {}, "rounded the ids"),
         ("fips,x,x\n1,2,3\n", {}, "'x' appears more than once"),
-        ("FIPS,x\n1,2\n", {}, "Did you mean 'FIPS'"),
+        ("fip,x\n1,2\n", {}, "Did you mean 'fip'"),
+        ("FIPS,Fips\n1,2\n", {}, "'FIPS', 'Fips' differ only in letter case"),
+        ("fips,ab,AB\n1,2,3\n", {"text": "Ab"}, "'ab', 'AB' differ only in letter case"),
         ("fips,x\n", {}, "no rows"),
         ("", {}, "empty"),
         ("\n \n", {}, "empty"),
@@ -181,11 +201,13 @@ def test_size_limit(read, monkeypatch):
         read(CLEAN)
 
 
-def test_a_mortality_export_keeps_three_states_apart(read):
+@pytest.mark.parametrize("case", [str, str.upper, str.lower])
+def test_a_mortality_export_keeps_three_states_apart(read, case):
+    header, rows = MORTALITY.split("\n", 1)
     with pytest.raises(tr.InputError, match=r"'Deaths' has 'Suppressed'.*line 3.*suppressed="):
         read(MORTALITY, "County Code")
     table = read(
-        MORTALITY,
+        f"{case(header)}\n{rows}",
         "County Code",
         suppressed={"Deaths": {"Suppressed": (1, 9)}},
         missing="Missing",

@@ -28,16 +28,18 @@ def check_megabytes(size: int, path: Path) -> None:
 def read_text(path: Path, encoding: str | None = None) -> str:
     """A file's text, less any byte-order mark. A guess at the encoding could garble names."""
     check_megabytes(path.stat().st_size, path)
+    encoding = encoding or "UTF-8"
+    not_text = (
+        f"{path.name!r} is not plain text in {encoding}. Save it as UTF-8, or name its encoding: "
+        'Excel on Windows writes encoding="cp1252" for CSV and "utf-16" for Unicode Text. '
+        "If it is not text, unpack it or give it its format's extension."
+    )
     try:
-        text = path.read_text(encoding or "utf-8").removeprefix("\ufeff")
-    except (UnicodeError, LookupError):
-        text = "\0"
-    if "\0" in text:
-        raise InputError(
-            f"{path.name!r} is not plain text in {encoding or 'UTF-8'}. Save it as UTF-8, or name "
-            'its encoding: Excel on Windows writes encoding="cp1252" for CSV and "utf-16" for '
-            "Unicode Text. If it is not text, unpack it or give it its format's extension."
-        )
+        text = path.read_text(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        raise InputError(not_text) from error
+    if "\0" in text:  # Binary files and UTF-16 can decode without an error.
+        raise InputError(not_text)
     if not text:
         raise InputError(f"{path.name!r} is empty.")
     return text

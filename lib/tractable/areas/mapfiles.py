@@ -10,9 +10,10 @@ import pandas as pd
 
 from ..errors import InputError, some
 from .files import existing_file, read_text
+from .headers import respelled
 
 
-def read_polygons(path: str | os.PathLike, layer: str | None) -> Any:
+def read_polygons(path: str | os.PathLike, id: str | None, layer: str | None) -> Any:
     """The GeoDataFrame in a shapefile (zipped or not), GeoJSON or GeoPackage file."""
     import geopandas
     from pyogrio.errors import DataLayerError, DataSourceError
@@ -30,12 +31,14 @@ def read_polygons(path: str | os.PathLike, layer: str | None) -> Any:
             names = geopandas.list_layers(path).dropna()["name"].tolist()
             source, layer = str(path), _choose(names, layer, path)
         # A shape too broken to build comes back missing, and is then refused by its id.
-        return geopandas.read_file(source, layer=layer, on_invalid="ignore")
+        polygons = geopandas.read_file(source, layer=layer, on_invalid="ignore")
     except (DataLayerError, DataSourceError, zipfile.BadZipFile, UnicodeError) as error:
         raise InputError(
             f"Cannot read {path.name!r} as a shapefile, GeoJSON or GeoPackage. A shapefile needs "
             f"its .shx and .dbf files beside it. The reader said: {error}"
         ) from error
+    polygons.columns = respelled(polygons.columns, [id])
+    return polygons
 
 
 def read_gal(path: str | os.PathLike) -> tuple[list[str], pd.DataFrame]:
@@ -44,7 +47,7 @@ def read_gal(path: str | os.PathLike) -> tuple[list[str], pd.DataFrame]:
     libpysal's reader would turn the ids into numbers and lose their leading zeros.
     """
     path = existing_file(path)
-    first, _, rest = read_text(path).strip().replace("\r", "\n").partition("\n")
+    first, _, rest = read_text(path).strip().partition("\n")
     header, words = first.split(), iter(rest.split())
     areas: list[str] = []
     links: list[tuple[str, str]] = []

@@ -15,6 +15,7 @@ import pandas as pd
 
 from ..errors import InputError, require_columns, some
 from .files import check_megabytes
+from .headers import matching, respelled
 from .ids import plain
 
 Rows = dict[int, list[Any]]  # The rows that are not blank, by their line in the file.
@@ -39,7 +40,8 @@ def text_rows(text: str, id: str | None) -> tuple[Rows, str]:
 
     def merit(delimiter: str) -> tuple[bool, int]:
         rows = [row for row in split(delimiter, _HEAD).values() if len(row) > 1]
-        return any(id in row for row in rows), max(Counter(map(len, rows)).values(), default=0)
+        named = any(matching(row, id) for row in rows)
+        return named, max(Counter(map(len, rows)).values(), default=0)
 
     # A tie goes to the first, since commas also turn up inside cells.
     delimiter = max("\t;|,", key=merit)
@@ -66,7 +68,11 @@ def workbook_rows(path: Path, sheet: str | None, id: str | None) -> Rows:
     }
     names = [name for name, rows in found.items() if rows]
     if sheet is None:
-        names = [name for name in names if any(id in row for row in found[name].values())] or names
+        names = (
+            [name for name in names if any(id in row for row in found[name].values())]
+            or [name for name in names if any(matching(row, id) for row in found[name].values())]
+            or names
+        )
         if len(names) < 2:
             return found[names[0]] if names else {}
     if sheet not in found:
@@ -81,7 +87,7 @@ def find_table(rows: Rows, id: str | None, delimiter: str | None = None) -> pd.D
     start = _header_line(rows, id)
     header = rows[start]
     names = [" ".join(str(cell).split()) or f"Unnamed: {k}" for k, cell in enumerate(header)]
-    names = names[: _extent(header)]
+    names = respelled(names[: _extent(header)], [id])
     require_columns(pd.DataFrame(columns=names), [*names, *([id] if id else [])], "the file")
     key = names.index(id) if id else 0
 
@@ -122,7 +128,7 @@ def _header_line(rows: Rows, id: str | None) -> int:
     """The first row that holds the id's name and is as wide as the table, or as near as may be."""
     head = dict(islice(rows.items(), _HEAD))
     width = mode([n for n in map(_extent, head.values()) if n > 1] or [1])
-    named = [line for line, row in head.items() if id in row]
+    named = [line for line, row in head.items() if matching(row, id)]
     if named:
         return next((line for line in named if _extent(head[line]) >= width), named[0])
     return next(line for line, row in head.items() if len(row) - row.count("") > width / 2)
@@ -143,7 +149,7 @@ def _is_note(row: list[Any], key: int, width: int, coded: bool) -> bool:
 def _is_total(row: list[Any], key: int, names: list[str]) -> bool:
     # Elsewhere "Total" may be a category. CDC WONDER marks its subtotals under "Notes".
     id = row[key] if key < len(row) else ""
-    marks = row if id == "" else [id, row[0]] if names[0] == "Notes" else [id]
+    marks = row if id == "" else [id, row[0]] if names[0].casefold() == "notes" else [id]
     return any(_TOTAL.fullmatch(str(cell)) for cell in marks)
 
 

@@ -33,7 +33,8 @@ def neighbors(
         source: A GeoDataFrame; the path of a shapefile (zipped or not), GeoJSON, GeoPackage or
             GAL file; a libpysal graph; a DataFrame whose two columns hold pairs of ids, listed
             once or in both directions; or an adjacency matrix, sparse or dense.
-        id: For polygons, the column of ids. Without it the index is used.
+        id: For polygons, the column of ids, which a file may have in any letter case. Without it
+            the index is used.
         ids: Every area's id. This is how an edge list declares islands, and how a matrix names
             its rows.
         rule: Polygons are neighbors if they share a point (``"queen"``), or only if they share
@@ -49,7 +50,7 @@ def neighbors(
     """
     is_file = isinstance(source, str | os.PathLike)
     if is_file and Path(source).suffix.lower() != ".gal":
-        source = read_polygons(source, layer)
+        source = read_polygons(source, id, layer)
     if hasattr(source, "total_bounds"):
         if ids is not None:
             raise InputError("With polygons, name the id column with id=, and leave out ids=.")

@@ -9,6 +9,7 @@ import pandas as pd
 from ..errors import InputError, require_columns, some
 from .cells import as_text, convert, decimal_mark
 from .files import existing_file, read_text
+from .headers import respelled
 from .ids import as_ids
 from .sheets import find_table, text_rows, workbook_rows
 
@@ -33,6 +34,9 @@ def read_table(
     Codes with leading zeros stay text. A word among numbers, such as "Suppressed", is an error
     until you say what it means. Files other than Parquet may hold up to 100 MB, unpacked.
 
+    A column named in ``id``, ``suppressed`` or ``text`` is found in any letter case, and comes back
+    spelled as you named it.
+
     Args:
         path: The file.
         id: The column, or columns, of ids.
@@ -55,7 +59,9 @@ def read_table(
     suppressed = suppressed or {}
     _check_intervals(suppressed)
     table, delimiter = _read_cells(existing_file(path), ids[0] if ids else None, sheet, encoding)
-    require_columns(table, [*ids, *text, *suppressed], "the file")
+    named = [*ids, *text, *suppressed]
+    table.columns = respelled(table.columns, named)
+    require_columns(table, named, "the file")
 
     measured = [name for name in table if name not in ids + text]
     for name in ids:
