@@ -141,15 +141,19 @@ def _cells(outline: shapely.Geometry, sites: np.ndarray, rng: np.random.Generato
 def _merge_smallest(cells: np.ndarray, n: int, density: Density) -> np.ndarray:
     """Join the least populous cell to the one along its longest border, until ``n`` remain."""
     mass = shapely.area(cells) * density(shapely.get_coordinates(shapely.centroid(cells)))
+    # The tree holds the cells as they began, and ``owner`` says which cell each is now part of.
+    tree, owner = shapely.STRtree(cells), np.arange(len(cells))
     for _ in range(len(cells) - n):
         longest = 0.0
         while longest == 0:  # A cell that is a whole piece of the outline has no one to join.
             smallest = mass.argmin()
-            others = np.flatnonzero(shapely.intersects(cells, cells[smallest]))
+            near = tree.query(cells[smallest], predicate="intersects")
+            others = np.unique(owner[near])
             borders = shapely.length(shapely.intersection(cells[others], cells[smallest]))
             borders[others == smallest] = 0
             longest, partner = borders.max(), others[borders.argmax()]
             mass[partner] += mass[smallest] if longest else 0
             mass[smallest] = np.inf
         cells[partner], cells[smallest] = shapely.union(cells[partner], cells[smallest]), None
+        owner[near[owner[near] == smallest]] = partner
     return cells[~shapely.is_missing(cells)]
