@@ -52,6 +52,14 @@ def test_bad_deliveries_are_named(table, message):
         Records(table)
 
 
+@pytest.mark.parametrize("midnight", [BIRTH.normalize(), "2015-10-01 00:00:00"])
+def test_a_hundred_deliveries_all_at_midnight_are_dates(midnight):
+    table = pd.concat([one_delivery(delivered=midnight)] * 100).assign(delivery_id=range(100))
+    assert len(Records(table.iloc[:99])) == 99
+    with pytest.raises(tr.InputError, match="no time of day"):
+        Records(table)
+
+
 @pytest.mark.parametrize(
     "kind, time, before",
     [

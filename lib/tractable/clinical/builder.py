@@ -13,7 +13,7 @@ from .checks import require_count
 from .curated import risk_factors
 from .features import Features, block, side_by_side
 from .pace import PACE, can_fit
-from .records import LOOK_BACK, MEASURED, Records
+from .records import LOOK_BACK_HOURS, MEASURED, Records
 from .summaries import summarize
 
 WEEK = 7 * 24
@@ -131,7 +131,7 @@ class FeatureBuilder(BaseEstimator):
 
 
 def _code_blocks(records: Records) -> Iterator[Features]:
-    window = records.hours_since("pregnancy_start") + LOOK_BACK / pd.Timedelta(hours=1)
+    window = records.hours_since("pregnancy_start") + LOOK_BACK_HOURS
     for kind, verb in FIRST_WEEK.items():
         series = summarize(records.before[kind])
         if kind == "medications":

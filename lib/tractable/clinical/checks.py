@@ -8,20 +8,18 @@ import pandas as pd
 from ..errors import InputError, some
 
 
-def parse_times(
-    column: pd.Series, ids: Any, where: str, midnight_is_date: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """A column's times, and which of them are dates with no time of day."""
+def parse_times(column: pd.Series, ids: Any, where: str) -> np.ndarray:
+    """A column of timestamps or ISO text as local times, none of them missing."""
     remedy = "Give dates or times such as '2015-03-02' or '2015-03-02 14:30', with no time zone."
     what = f"Column {column.name!r} of {where}"
     if len(column) and pd.api.types.is_numeric_dtype(column):
         raise InputError(f"{what} holds numbers or nothing, not times. {remedy}")
-    is_text = not pd.api.types.is_datetime64_any_dtype(column)
-    text = column.astype("string") if is_text else column
-    try:
-        parsed = pd.to_datetime(text, format="ISO8601", errors="coerce") if is_text else column
-    except ValueError as error:
-        raise InputError(f"{what} mixes time zones. {remedy}") from error
+    parsed = column
+    if not pd.api.types.is_datetime64_any_dtype(column):
+        try:
+            parsed = pd.to_datetime(column.astype("string"), format="ISO8601", errors="coerce")
+        except ValueError as error:
+            raise InputError(f"{what} mixes time zones. {remedy}") from error
     if not pd.api.types.is_datetime64_dtype(parsed):
         raise InputError(f"{what} has a time zone. Use local time: .dt.tz_localize(None).")
     times = parsed.to_numpy()
@@ -30,17 +28,7 @@ def parse_times(
             f"{what} has missing or unreadable times ({some(column[bad].unique())}) for deliveries "
             f"{some(pd.unique(np.asarray(ids)[bad]))}. {remedy}"
         )
-    if midnight_is_date:
-        return times, _at_midnight(times)
-    if is_text:
-        return times, (text.str.strip().str.len() <= len("2015-03-02")).to_numpy(bool)
-    if len(times) >= 100 and _at_midnight(times[:100]).all() and _at_midnight(times).all():
-        return times, np.ones(len(times), bool)
-    return times, np.zeros(len(times), bool)
-
-
-def _at_midnight(times: np.ndarray) -> np.ndarray:
-    return times == times.astype("datetime64[D]")
+    return times
 
 
 def parse_numbers(column: pd.Series, ids: Any, where: str) -> np.ndarray:

@@ -12,7 +12,8 @@ from .summaries import series_order
 
 CODED = ("diagnoses", "procedures")
 MEASURED = ("labs", "vitals")
-LOOK_BACK = pd.Timedelta(days=243)
+LOOK_BACK_HOURS = 243 * 24
+MIDNIGHTS_BEYOND_CHANCE = 100
 HOUR = np.timedelta64(1, "h")
 
 
@@ -126,15 +127,15 @@ class Records:
                 f"give both columns one type (they are {ids.dtype} and {self.ids.dtype})."
             )
         code = _read_codes(table, kind)
-        time, date_only = parse_times(table["time"], ids, kind, midnight_is_date=True)
-        if date_only.any():
+        time = parse_times(table["time"], ids, kind)
+        if (date_only := _at_midnight(time)).any():
             time = np.where(date_only, time + (24 * HOUR - np.timedelta64(1, "us")), time)
         hours = (time - self.deliveries["delivered"].to_numpy()[row]) / HOUR
         value = (
             parse_numbers(table["value"], ids, kind) if has_values else np.full(len(row), np.nan)
         )
         in_hospital = hours >= -self.hours_since("admitted")[row]
-        usable = hours >= -(self.hours_since("pregnancy_start") + LOOK_BACK / HOUR)[row]
+        usable = hours >= -(self.hours_since("pregnancy_start") + LOOK_BACK_HOURS)[row]
         if kind in MEASURED:
             usable &= ~np.isnan(value)
         columns = {
@@ -178,12 +179,29 @@ def _read_deliveries(table: pd.DataFrame) -> pd.DataFrame:
 
     refuse(ids.isna() | ids.duplicated(), "column 'delivery_id' is empty or repeats")
     refuse(table["mother_id"].isna(), "column 'mother_id' is empty")
+    written = table["delivered"]
     for column in times:
-        table[column], date_only = parse_times(table[column], ids, "deliveries", False)
-        if column == "delivered":
-            refuse(date_only, "column 'delivered' has a date but no time of day")
+        table[column] = parse_times(table[column], ids, "deliveries")
+    refuse(
+        _lacks_time_of_day(written, table["delivered"].to_numpy()),
+        "column 'delivered' has a date but no time of day",
+    )
     refuse(table["admitted"] > table["delivered"], "'admitted' is later than 'delivered'")
     refuse(
         table["pregnancy_start"] >= table["admitted"], "'pregnancy_start' is not before 'admitted'"
     )
     return table
+
+
+def _lacks_time_of_day(written: pd.Series, delivered: np.ndarray) -> np.ndarray:
+    """Which deliveries have only a date. A birth can fall at midnight, but not every birth."""
+    at_midnight = _at_midnight(delivered)
+    if len(delivered) >= MIDNIGHTS_BEYOND_CHANCE and at_midnight.all():
+        return at_midnight
+    if pd.api.types.is_datetime64_any_dtype(written):
+        return np.zeros(len(delivered), bool)
+    return (written.astype("string").str.strip().str.len() <= len("2015-03-02")).to_numpy(bool)
+
+
+def _at_midnight(times: np.ndarray) -> np.ndarray:
+    return times == times.astype("datetime64[D]")
