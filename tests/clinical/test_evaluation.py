@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 from sklearn import metrics
 
 import tractable as tr
@@ -58,6 +59,24 @@ def test_the_bootstrap_interval_is_as_wide_as_delongs():
     se = clinical.delong(y, score, np.zeros(2000), None)["se"]
     # From 1,000 resamples the width has a Monte Carlo error of 3%.
     assert auc["upper"] - auc["lower"] == pytest.approx(2 * 1.96 * se, rel=0.12)
+
+
+@pytest.mark.parametrize("first_id", [0, 1000])
+@pytest.mark.parametrize(
+    "evaluate",
+    [
+        lambda y, risk, mothers: clinical.performance(y, risk, risk > 0.5, mothers, resamples=5),
+        lambda y, risk, mothers: clinical.rate_by_group(y, risk > 0.5, mothers, resamples=5),
+        lambda y, risk, mothers: clinical.calibration(y, risk, mothers, resamples=5),
+        lambda y, risk, mothers: clinical.delong(y, risk, risk.round(1), mothers),
+    ],
+)
+def test_an_array_of_scores_follows_the_order_of_the_outcomes(evaluate, first_id):
+    y, score, _ = scores(4)
+    risk, mothers = expit(score), np.arange(len(y)) // 2
+    ids = first_id + np.random.default_rng(0).permutation(len(y))
+    found = evaluate(pd.Series(y, ids), risk, pd.Series(mothers, ids).sort_index())
+    np.testing.assert_array_equal(found, evaluate(y, risk, mothers))
 
 
 def test_groups_and_calibration_of_true_risks():

@@ -72,9 +72,10 @@ def outcome(y: Any, index: pd.Index, name: str = "y") -> np.ndarray:
     return values.astype(bool)
 
 
-def index_of(values: Any) -> pd.Index:
-    """The ids of a Series, or the positions of anything else."""
-    return values.index if isinstance(values, pd.Series) else pd.RangeIndex(len(values))
+def index_of(*columns: Any) -> pd.Index:
+    """The ids of the first Series, or positions if there is none."""
+    ids = (column.index for column in columns if isinstance(column, pd.Series))
+    return next(ids, pd.RangeIndex(len(columns[0])))
 
 
 def mother_numbers(mothers: Any, index: pd.Index) -> np.ndarray:

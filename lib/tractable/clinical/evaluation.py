@@ -1,6 +1,7 @@
 """How well scores separate cases from controls, with uncertainty by mother.
 
-In every function, Series are matched by id to the first score, and arrays by position.
+Series are matched by id. Arrays follow the order of the first score, or of the outcomes if that
+score is itself an array.
 """
 
 from collections.abc import Callable
@@ -49,7 +50,7 @@ def performance(
     Returns:
         By measure: ``estimate``, ``lower`` and ``upper``. A ratio of nothing to nothing is NaN.
     """
-    index = index_of(score)
+    index = index_of(score, y, flagged, mothers)
     cases, alarm = outcome(y, index), aligned(flagged, index, "flagged")
     if not set(pd.unique(alarm)) <= {0, 1}:
         raise InputError("flagged must be true or false for each delivery, such as risk > 0.2.")
@@ -74,7 +75,7 @@ def rate_by_group(
     Returns:
         By group: ``estimate``, ``lower``, ``upper``, and its ``share`` of the deliveries.
     """
-    index = index_of(groups)
+    index = index_of(groups, y, mothers)
     aligned(groups, index, "groups")
     cases, group = outcome(y, index), pd.Categorical(groups)
 
@@ -92,7 +93,8 @@ def calibration(
     y: Any, risk: pd.Series, mothers: Any, *, resamples: int = 1000, seed: int = 0
 ) -> pd.DataFrame:
     """`rate_by_group` for tenths of predicted risk, with each one's mean ``predicted`` risk."""
-    risk = pd.Series(_scores(risk, index_of(risk), "risk"), index_of(risk))
+    index = index_of(risk, y, mothers)
+    risk = pd.Series(_scores(risk, index, "risk"), index)
     if not risk.between(0, 1).all():
         raise InputError("risk must hold probabilities, not log odds. Use model.risk(X).")
     tenth = np.ceil(10 * risk.rank(pct=True)).astype(int)
@@ -109,7 +111,7 @@ def delong(y: Any, first: Any, second: Any, mothers: Any) -> pd.Series:
     Returns:
         The ``difference`` (first AUC minus second), its standard error ``se``, and ``p_value``.
     """
-    index = index_of(first)
+    index = index_of(first, y, second, mothers)
     cases = outcome(y, index)
     mother = np.arange(len(index)) if mothers is None else mother_numbers(mothers, index)
     gap = _placements(_scores(first, index, "first"), cases)
