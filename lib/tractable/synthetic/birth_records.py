@@ -13,8 +13,8 @@ import pandas as pd
 from scipy.optimize import brentq, least_squares
 from scipy.special import expit, softmax
 
-from ..errors import InputError
 from ..literature import published
+from .checks import require_count
 
 LOW_GRAMS = 2500
 GRAMS = np.arange(227, 6001)
@@ -114,8 +114,7 @@ def births(seed: int | None = None, *, size: int = 3_248_809) -> Births:
         seed: Decides the records. The truth is the same for every seed.
         size: The number of births in each year, up to 50 million.
     """
-    if not isinstance(size, int | np.integer) or not 1 <= size <= MAX_SIZE:
-        raise InputError(f"size must be a whole number from 1 to {MAX_SIZE:,}, not {size!r}.")
+    require_count(size, "size", 1, MAX_SIZE)
     margins, categories = published("births_margins"), published("births_categories")
     bits = (np.arange(2 ** len(margins))[:, None] >> np.arange(len(margins))) & 1
     index = pd.RangeIndex(1, len(bits) + 1, name="profile")

@@ -8,8 +8,8 @@ import pandas as pd
 import shapely
 from scipy import stats
 
-from ..errors import InputError
 from ..literature import published
+from .checks import require_count
 from .fields import adjacency, leroux_field, smooth_field, solve_intercept, standardize
 from .maps import Seed, bump, centroids, curve, tessellate
 
@@ -75,10 +75,7 @@ def suid(n: int = 1315, *, seed: Seed = None) -> InfantDeathStudy:
         n: The number of tracts, from 50 to 5,000. Births and expected cases are in proportion.
         seed: A seed or a random generator.
     """
-    if not isinstance(n, int | np.integer) or not FEWEST_TRACTS <= n <= MOST_TRACTS:
-        raise InputError(
-            f"n must be a whole number from {FEWEST_TRACTS} to {MOST_TRACTS:,}, not {n!r}."
-        )
+    require_count(n, "n", FEWEST_TRACTS, MOST_TRACTS)
     rng = np.random.default_rng(seed)
     figures = published("suid_summary")["value"]
     per_tract = figures / figures["tracts"]

@@ -8,7 +8,7 @@ import shapely
 from scipy.interpolate import CubicSpline
 from scipy.spatial import KDTree
 
-from ..errors import InputError
+from .checks import require_count
 
 Density = Callable[[np.ndarray], np.ndarray]
 Seed = int | np.random.Generator | None
@@ -69,9 +69,7 @@ def tessellate(
     Returns:
         The ids and polygons, with ``attrs["synthetic"]`` set so that maps say what they show.
     """
-    pieces = shapely.get_num_geometries(outline)
-    if not isinstance(n, int | np.integer) or not pieces <= n <= MAX_AREAS:
-        raise InputError(f"n must be a whole number from {pieces} to {MAX_AREAS:,}, not {n!r}.")
+    require_count(n, "n", shapely.get_num_geometries(outline), MAX_AREAS)
     density = density or (lambda points: np.ones(len(points)))
     rng = np.random.default_rng(seed)
     # Spare cells are merged away, which leaves shapes less regular than Voronoi's.

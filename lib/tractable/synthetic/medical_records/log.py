@@ -43,7 +43,7 @@ class EventLog:
             time = np.where(date_only, time.astype("datetime64[D]"), time)
         self._pieces[kind].append(np.broadcast_arrays(rows, time, numbers[which], value))
 
-    def table(self, kind: str, with_values: bool) -> pd.DataFrame:
+    def table(self, kind: str, *, with_values: bool) -> pd.DataFrame:
         """All events of one kind, in order of delivery and time."""
         rows, time, code, value = map(np.concatenate, zip(*self._pieces[kind], strict=True))
         order = np.argsort((rows << 32) + time.view(np.int64), kind="stable")

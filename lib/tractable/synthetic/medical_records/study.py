@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError
+from ..checks import require_count
 from . import risk
 from .aftermath import label_risks, record_aftermath
 from .codes import record_background, record_conditions, record_treatment
@@ -75,10 +75,7 @@ def hemorrhage(*, seed: int | None = None, deliveries: int = 70_948) -> Hemorrha
         seed: Fixes every table.
         deliveries: How many, from 100 to 1,000,000. Each has about 90 events.
     """
-    if not isinstance(deliveries, int | np.integer) or not FEWEST <= deliveries <= MOST:
-        raise InputError(
-            f"deliveries must be a whole number from {FEWEST} to {MOST:,}, not {deliveries!r}."
-        )
+    require_count(deliveries, "deliveries", FEWEST, MOST)
     rng = np.random.default_rng(seed)
     cohort = simulate_cohort(deliveries, rng)
     log = EventLog(cohort)
@@ -91,8 +88,10 @@ def hemorrhage(*, seed: int | None = None, deliveries: int = 70_948) -> Hemorrha
     record_aftermath(cohort, log, rng)
 
     tables = {"deliveries": cohort[RECORDED_COLUMNS].copy()}
-    tables |= {kind: log.table(kind, False) for kind in ("diagnoses", "procedures")}
-    tables |= {kind: log.table(kind, True) for kind in ("medications", "labs", "vitals")}
+    tables |= {kind: log.table(kind, with_values=False) for kind in ("diagnoses", "procedures")}
+    tables |= {
+        kind: log.table(kind, with_values=True) for kind in ("medications", "labs", "vitals")
+    }
     hidden = cohort[["delivery_id", "hemorrhage", "risk"]].join(label_risks(cohort))
     effects = risk.EFFECTS | {"prior_hemorrhages > 0": risk.PRIOR_HEMORRHAGE}
     truth = HemorrhageTruth(
