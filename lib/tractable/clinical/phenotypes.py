@@ -19,7 +19,8 @@ def phenotype_rules(records: Records) -> pd.DataFrame:
     """Which of the digital phenotype's five rules each delivery meets.
 
     Only events in the 48 hours from delivery count, so misoprostol given to induce labor does not.
-    Rename your codes to the ones below.
+    But an event on the day of delivery with only a date, or stamped at midnight, does count: see
+    `Records`. Rename your codes to the ones below.
 
     - ``blood loss``: the vital ``blood_loss`` adds up to more than 1,000 mL.
     - ``hematocrit``: the lab ``hematocrit`` (%) reaches 21 or less, or falls by at least 12 points
