@@ -20,7 +20,7 @@ _STAMP = crc32(b"".join(source for source in _sources if b"compiled" in source))
 def _compile(options: dict[str, Any], function: Callable[..., Any]) -> Callable[..., Any]:
     # Numba's cache misses a change to a function called from another file, unless the name changes.
     function.__qualname__ += f"_{_STAMP:x}"
-    return njit(function, cache=True, **options)
+    return njit(function, cache=True, nogil=True, **options)
 
 
 compiled = partial(_compile, ANY_ORDER)

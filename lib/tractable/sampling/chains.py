@@ -19,6 +19,7 @@ from .draws import Draws
 
 BATCH = 100  # iterations; a chain can change hands only between batches
 TASK_SECONDS, TASK_BYTES = 1.5, 5e7
+WIDE = 1000  # numbers in a draw; a narrower quantity always keeps double precision
 SECONDS_WORTH_WORKERS = 6  # starting worker processes takes about two
 
 
@@ -54,14 +55,16 @@ def no_workers_after_interrupt() -> Iterator[None]:
         raise
 
 
-def _advance(sampler: Sampler, chain: Chain, count: int) -> tuple[Chain, list[Draws]]:
+def _advance(sampler: Sampler, chain: Chain, count: int, dtype: type) -> tuple[Chain, list[Draws]]:
     """A pure task, so that a cluster may safely run it again."""
     rng, batches = deepcopy(chain.rng), []
     with sampling_conditions():
         position = chain.position if chain.started else sampler.start(rng)
         for done in range(0, count, BATCH):
             position, batch = sampler.advance(position, min(BATCH, count - done), rng)
-            batches.append(batch)
+            batches.append(
+                {k: v.astype(dtype) if v[0].size > WIDE else v for k, v in batch.items()}
+            )
     return Chain(rng, True, position), batches
 
 
@@ -96,16 +99,22 @@ class Chains:
             due = [0] if probing else [c for c in range(len(done)) if done[c] < length]
             counts = {c: min(self._task_length(), length - done[c]) for c in due}
             began = perf_counter()
-            parallel = joblib.Parallel(jobs, max_nbytes=None, batch_size=1)
-            task = joblib.delayed(_advance)
-            results = parallel(task(self.sampler, self.chains[c], counts[c]) for c in due)
-            for c, (self.chains[c], batches) in zip(due, results, strict=True):
-                for batch in batches:
-                    done[c] += self._store(batch, c, done[c], length)
+            self._run(counts, jobs, done, length)
             batches_run = sum(ceil(count / BATCH) for count in counts.values())
             self._batch_seconds = (perf_counter() - began) * min(jobs, len(due)) / batches_run
             bar.update(sum(counts.values()))
         self.length = length
+
+    def _run(self, counts: dict[int, int], jobs: int, done: list[int], length: int) -> None:
+        """Advance each of some chains by its count, and store the draws."""
+        parallel, task = (
+            joblib.Parallel(jobs, max_nbytes=None, batch_size=1),
+            joblib.delayed(_advance),
+        )
+        tasks = (task(self.sampler, self.chains[c], n, self.dtype) for c, n in counts.items())
+        for c, (self.chains[c], batches) in zip(counts, parallel(tasks), strict=True):
+            for batch in batches:
+                done[c] += self._store(batch, c, done[c], length)
 
     def _jobs(self, iterations: int) -> int:
         if self.n_jobs is None:
@@ -122,8 +131,7 @@ class Chains:
         return BATCH * ceil(min(TASK_SECONDS / self._batch_seconds, TASK_BYTES / batch_bytes))
 
     def _empty(self, length: int, like: Array) -> Array:
-        dtype = self.dtype if like[0].size > 1000 else like.dtype
-        stored = np.empty((*like.shape[1:], len(self.chains), length), dtype)
+        stored = np.empty((*like.shape[1:], len(self.chains), length), like.dtype)
         return np.moveaxis(stored, (-2, -1), (0, 1))
 
     def _store(self, batch: Draws, chain: int, start: int, length: int) -> int:

@@ -30,7 +30,7 @@ def factorize(pattern: Pattern, values: Array, border: Array) -> Factor:
     """Overwrite K, given as its lower triangle on the pattern and its border B, with L."""
     head, size = pattern.head, len(pattern.starts) - 1
     factor = Factor(values, np.empty(size), border)
-    _factor_columns(pattern, factor, 0, head)
+    _factor_columns(pattern, factor, range(head))
     _solve_border(pattern, factor)
     for j in range(size - head):  # R R' = D − Y J Y'
         for i in range(j, size - head):
@@ -40,7 +40,7 @@ def factorize(pattern: Pattern, values: Array, border: Array) -> Factor:
             for k in range(pattern.unknowns, head):
                 total -= border[i, k] * border[j, k]
             values[pattern.starts[head + j] + i - j] -= total
-    _factor_columns(pattern, factor, head, size)
+    _factor_columns(pattern, factor, range(head, size))
     return factor
 
 
@@ -48,25 +48,25 @@ def factorize(pattern: Pattern, values: Array, border: Array) -> Factor:
 def solve(pattern: Pattern, factor: Factor, v: Array) -> None:
     """v ← L⁻¹v."""
     head, size = pattern.head, len(factor.inverse)
-    _forward(pattern, factor, v, 0, head)
+    _forward(pattern, factor, v, range(head))
     for i in range(size - head):
         total = 0.0
         for k in range(head):
             total += factor.border[i, k] * v[k]
         v[head + i] -= total
-    _forward(pattern, factor, v, head, size)
+    _forward(pattern, factor, v, range(head, size))
 
 
 @compiled
 def solve_transposed(pattern: Pattern, factor: Factor, v: Array) -> None:
     """v ← L⁻ᵀv."""
     head, size = pattern.head, len(factor.inverse)
-    _backward(pattern, factor, v, head, size)
+    _backward(pattern, factor, v, range(head, size))
     for i in range(size - head):
         solved = v[head + i]
         for k in range(head):
             v[k] -= factor.border[i, k] * solved
-    _backward(pattern, factor, v, 0, head)
+    _backward(pattern, factor, v, range(head))
 
 
 @compiled
@@ -91,11 +91,12 @@ def solve_constraints_transposed(pattern: Pattern, factor: Factor, v: Array) -> 
 
 
 @compiled
-def _factor_columns(pattern: Pattern, factor: Factor, begin: int, end: int) -> None:
+def _factor_columns(pattern: Pattern, factor: Factor, columns: range) -> None:
     """Column by column: M[:, j] J[j] M[j, j] = K[:, j] − Σ M[:, k] J[k] M[j, k] over k < j."""
     starts, rows, runs, values = pattern.starts, pattern.rows, pattern.runs, factor.values
-    column, total, signs = np.empty(end), np.empty(end), np.empty(end)
-    for j in range(INDEX(begin), INDEX(end)):
+    size = columns.stop
+    column, total, signs = np.empty(size), np.empty(size), np.empty(size)
+    for j in range(INDEX(columns.start), INDEX(columns.stop)):
         for q in range(starts[j], starts[j + 1]):
             column[rows[q]] = values[q]
         for r in range(pattern.run_starts[j], pattern.run_starts[j + 1]):
@@ -146,9 +147,9 @@ def _solve_border(pattern: Pattern, factor: Factor) -> None:
 
 
 @compiled
-def _forward(pattern: Pattern, factor: Factor, v: Array, begin: int, end: int) -> None:
+def _forward(pattern: Pattern, factor: Factor, v: Array, columns: range) -> None:
     starts, rows, values = pattern.starts, pattern.rows, factor.values
-    for j in range(INDEX(begin), INDEX(end)):
+    for j in range(INDEX(columns.start), INDEX(columns.stop)):
         solved = v[j] * factor.inverse[j]
         v[j] = solved
         for q in range(INDEX(starts[j] + 1), starts[j + 1]):
@@ -156,9 +157,9 @@ def _forward(pattern: Pattern, factor: Factor, v: Array, begin: int, end: int) -
 
 
 @compiled_in_order
-def _backward(pattern: Pattern, factor: Factor, v: Array, begin: int, end: int) -> None:
+def _backward(pattern: Pattern, factor: Factor, v: Array, columns: range) -> None:
     starts, rows, values = pattern.starts, pattern.rows, factor.values
-    for j in range(end - 1, begin - 1, -1):
+    for j in range(columns.stop - 1, columns.start - 1, -1):
         rest = v[j]
         # From the far end, so that the entry solved most recently is needed last.
         for back in range(1, starts[j + 1] - starts[j]):

@@ -13,7 +13,7 @@ from .cholesky import LANES
 from .draws import Draws, collect
 from .pattern import factor_pattern, sparse_ordering
 from .precision import stack
-from .predictor import grouped_predictor
+from .predictor import grouped_predictor, scatter
 from .twins import locate_twins
 
 
@@ -82,11 +82,14 @@ class Latent:
         self._constraints = np.zeros(len(self.pattern.rows))
         self._constraints[self.pattern.find(len(others) + sums.row, place[sums.col])] = sums.data
         self._corner = np.triu_indices(self.shared - self.head)
-        self._pairs = []  # for each pair of fields, the cells with both and their entries in A'WA
-        for i, j in combinations_with_replacement(self.predictor.slots, 2):
-            cells = np.flatnonzero(np.minimum(i, j) >= 0)
-            entries = self.pattern.find(np.maximum(i, j)[cells], np.minimum(i, j)[cells])
-            self._pairs.append((cells, entries))
+        entries = [
+            np.where(
+                np.minimum(i, j) < 0, -1, self.pattern.find(np.maximum(i, j), np.minimum(i, j))
+            )
+            for i, j in combinations_with_replacement(self.predictor.slots, 2)
+        ]
+        # For each pair of fields, each cell's entry in A'WA.
+        self._entries = np.array(entries, int).reshape(len(entries), self.predictor.slots.shape[1])
 
     def values(self, thetas: Array) -> dict[str, Array]:
         """Every hyperparameter on its own scale, for each row of ``thetas``."""
@@ -125,9 +128,7 @@ class Latent:
     def gram(self, weights: Array) -> tuple[Array, Array]:
         """The matrix to be factored, less the effects' prior: on the pattern, and its border."""
         cell_weights, rows = self.predictor.gram(weights)
-        values = self._constraints.copy()
-        for cells, entries in self._pairs:
-            np.add.at(values, entries, cell_weights[cells])
+        values = self._constraints + scatter(self._entries, cell_weights, len(self._constraints))
         corner = rows[:, self.head :] + self.coefficients.precision
         values[self.pattern.starts[self.head] :] = corner[self._corner]
         border = np.zeros((-(-len(rows) // LANES) * LANES, self.head))

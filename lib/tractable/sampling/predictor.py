@@ -35,7 +35,7 @@ class Predictor(NamedTuple):
             border[term] = multiply_transposed(self, weights * column)
         weighted = self.cell_columns * cell_weights
         for term, column in zip(by_cell, weighted, strict=True):
-            border[term] = _scatter(self.slots, column, self.size)
+            border[term] = scatter(self.slots, column, self.size)
         corner = border[:, head:]
         corner[by_cell[:, None], by_cell] = weighted @ self.cell_columns.T
         corner[:, by_row] = corner[by_row].T
@@ -118,7 +118,7 @@ def multiply(a: Predictor, x: Array) -> Array:
 @compiled
 def multiply_transposed(a: Predictor, per_row: Array) -> Array:
     per_cell = _cell_totals(a, per_row)
-    out = _scatter(a.slots, per_cell, a.size)
+    out = scatter(a.slots, per_cell, a.size)
     _dot_columns(per_cell, a.cell_columns, a.terms, out)
     _dot_columns(per_row, a.row_columns, a.terms[len(a.cell_columns) :], out)
     return out
@@ -138,7 +138,8 @@ def _cell_totals(a: Predictor, per_row: Array) -> Array:
 
 
 @compiled
-def _scatter(slots: Array, per_cell: Array, size: int) -> Array:
+def scatter(slots: Array, per_cell: Array, size: int) -> Array:
+    """Add each cell's value to all of its slots."""
     out = np.zeros(size)
     for field in range(len(slots)):
         for c in range(len(per_cell)):
