@@ -2,7 +2,7 @@
 
 import json
 import time
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -15,7 +15,8 @@ from .workloads import WORKLOADS
 FORMS = ("pairwise_centered", "pairwise", "eigen", "eigen_centered")
 TUNING_SEED = 1
 SEARCH_DRAWS, CHEAP_SECONDS = 400, 3
-SECONDS_PER_CHAIN = 30  # a slower variant is abandoned
+CONTENDS = 0.4  # of the best rate
+SECONDS_PER_CHAIN = 60  # a slower variant is abandoned
 
 
 class Variant(NamedTuple):
@@ -30,8 +31,17 @@ class Variant(NamedTuple):
 def best(name):
     """The variant that won the stored search, or a new search if none is stored."""
     stored = json.loads((FOLDER / "peer_variants.json").read_text())["rows"]
-    rows = [row for row in stored if row["workload"] == name] or search(name)
-    form, *low_rank = max(rows, key=lambda row: row.get("ess_per_second") or 0)["variant"].split()
+    return _variant(
+        max([row for row in stored if row["workload"] == name] or search(name), key=_rate)
+    )
+
+
+def _rate(row):
+    return row.get("ess_per_second") or 0
+
+
+def _variant(row):
+    form, *low_rank = row["variant"].split()
     return Variant(form, bool(low_rank))
 
 
@@ -48,33 +58,39 @@ def timed_peer(problem, compiled, variant, **options):
 
 
 def search(name):
-    """Try every form with a diagonal mass matrix, then the best with a low-rank one."""
-    problem = WORKLOADS[name](TUNING_SEED)
-    chains = 2 if len(problem.table) < 1000 else 1
-    compiled = {form: sampling.compile_peer(problem, form) for form in FORMS}
-    rates, rows = {}, []
+    """Try every form with a diagonal mass matrix, then the best with a low-rank one.
 
-    def attempt(variant):
+    A short run's ESS is rough. So a variant gets the full run if it is cheap, or close to the best.
+    """
+    problem, rows = WORKLOADS[name](TUNING_SEED), []
+    attempt = partial(_attempt, name, problem, cache(partial(sampling.compile_peer, problem)))
+    chains = 2 if len(problem.table) < 1000 else 1
+
+    def try_out(variant):
         # Past this time it would need more than one effective draw per draw to be the best.
-        limit = chains * min(SECONDS_PER_CHAIN, SEARCH_DRAWS / max([1, *rates.values()]))
-        options = {"chains": chains, "seed": TUNING_SEED, "cpu_limit": limit, "draws": SEARCH_DRAWS}
-        run = timed_peer(problem, compiled[variant.form], variant, **options)
-        if run and run[1] < CHEAP_SECONDS:  # a short run's ESS is rough, so make the full one
-            run = timed_peer(problem, compiled[variant.form], variant, chains=4, seed=TUNING_SEED)
-        row = {"workload": name, "variant": str(variant), "abandoned": run is None}
-        if run:
-            posterior, seconds, divergences = run
-            rates[variant] = smallest_ess(posterior)[0] / seconds
-            row |= {
-                "ess_per_second": rates[variant],
-                "seconds": seconds,
-                "divergences": divergences,
-            }
-        print(row, flush=True)
-        rows.append(row)
+        limit = chains * min(SECONDS_PER_CHAIN, SEARCH_DRAWS / max([1, *map(_rate, rows)]))
+        row = attempt(variant, chains=chains, cpu_limit=limit, draws=SEARCH_DRAWS)
+        cheap = not row["abandoned"] and row["seconds"] < CHEAP_SECONDS
+        rows.append(attempt(variant, chains=4) if cheap else row)
 
     for form in FORMS:
-        attempt(Variant(form))
-    for variant in sorted(rates, key=rates.get)[-1:]:
-        attempt(Variant(variant.form, low_rank=True))
-    return rows
+        try_out(Variant(form))
+    try_out(_variant(max(rows, key=_rate))._replace(low_rank=True))
+    return _run_off(rows, attempt)
+
+
+def _run_off(rows, attempt):
+    close = [row for row in rows if _rate(row) > CONTENDS * max(map(_rate, rows))]
+    again = close if len(close) > 1 else []
+    return [attempt(_variant(row), chains=4) if row in again else row for row in rows]
+
+
+def _attempt(name, problem, compile_form, variant, **options):
+    run = timed_peer(problem, compile_form(variant.form), variant, seed=TUNING_SEED, **options)
+    row = {"workload": name, "variant": str(variant), "abandoned": run is None}
+    if run:
+        posterior, seconds, divergences = run
+        rate = smallest_ess(posterior)[0] / seconds
+        row |= {"ess_per_second": rate, "seconds": seconds, "divergences": divergences}
+    print(row, flush=True)
+    return row

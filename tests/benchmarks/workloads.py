@@ -121,7 +121,7 @@ NAMED = {name: partial(fixed, name) for name in _FIXED_MODELS} | {"new_york": ne
 SIMULATED = {
     f"{build.__name__}_{label}": partial(build, **size)
     for builds, small, large in [
-        ((negative_binomial, gaussian, censored, proper_car), {"areas": 100}, {"areas": 2000}),
+        ((negative_binomial, gaussian, censored, proper_car), {"areas": 100}, {"areas": 1000}),
         ((ar1, binomial_trend), {"areas": 50, "periods": 5}, {"areas": 400, "periods": 8}),
     ]
     for build in builds
