@@ -45,6 +45,11 @@ SCENARIOS = {
         family_prior=stats.gamma(4, scale=0.2),
         hidden=((-np.inf, -0.7),),
     ),
+    "Poisson, BYM2 and an effect per row": Recipe(
+        "poisson",
+        grid(2, area=AREAS, period=range(3)),
+        [Term("BYM2", sigma=0.5, rho=RHO), Term("IID", None, sigma=stats.halfnorm(scale=0.5))],
+    ),
     "Bernoulli, Leroux": Recipe(
         "bernoulli", grid(area=AREAS, repeat=range(6)), [Term("Leroux", sigma=SIGMA, rho=RHO)]
     ),
