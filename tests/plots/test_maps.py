@@ -81,6 +81,22 @@ def test_the_center_stays_neutral_between_uneven_limits(limits):
     assert painted(ax)["a"] == color("RdBu_r", 0.5)
 
 
+@pytest.mark.parametrize(
+    ("vmin", "vmax", "labels"),
+    [
+        (1 / 3, 3, "0.33 1 3"),
+        (0.33, 3, "0.33 1 3"),
+        (2 / 3, 1.5, "0.67 1 1.5"),
+        (0.67, 1.5, "0.67 1 1.5"),
+        (1 / 25, 25, "0.04 0.2 1 5 25"),
+        (0.95, 1.05, "0.95 1 1.05"),
+    ],
+)
+def test_the_ends_of_a_ratio_scale_are_labeled(vmin, vmax, labels):
+    ax = tr.plots.choropleth(pd.Series({"a": 1}), GRAPH, center=1, vmin=vmin, vmax=vmax)
+    assert [label.get_text() for label in ax.child_axes[0].get_xticklabels()] == labels.split()
+
+
 def test_keys_name_their_scale():
     risk = risks("probability", a=0.01, b=0.03)
     bar = tr.plots.risk_map(risk, GRAPH).child_axes[0]

@@ -88,11 +88,12 @@ def color_scale(
 
     slack = 1e-9 * (high - low)
     below, above = (known < low - slack).any(), (known > high + slack).any()
-    ticks = _ratio_ticks(low, high) if ratios else _even_ticks(low, high)
+    fold = max(high, 1 / low) if ratios else 1
+    ticks, digits = (_ratio_ticks(fold), 2) if fold >= 1.5 else (_even_ticks(low, high), 8)
     return Scale(
         (LogNorm if ratios else Normalize)(low, high, clip=True),
         colors.with_extremes(bad=NO_DATA),
-        {t: number(t, percent, digits=8) for t in ticks if low - slack <= t <= high + slack},
+        {t: number(t, percent, digits) for t in ticks if low - slack <= t <= high + slack},
         ["neither", "min", "max", "both"][int(below) + 2 * int(above)],
     )
 
@@ -122,13 +123,11 @@ def _even_ticks(low: float, high: float) -> list[float]:
     return np.where(np.abs(ticks) < 1e-9 * (high - low), 0, ticks).tolist()
 
 
-def _ratio_ticks(low: float, high: float) -> list[float]:
-    """Round ratios and their reciprocals, at most five of them."""
-    reach = max(high, 1 / low)
-    if reach < 1.5:
-        return _even_ticks(low, high)
+def _ratio_ticks(reach: float) -> list[float]:
+    """Round ratios from 1 / reach to reach, at most five of them."""
     if reach < 4:
         ratio = max(r for r in (1.5, 2, 3) if r <= reach)
-        return [round(1 / ratio, 2), 1, ratio]
+        # The larger is on the scale whether its end is given exactly (1/3) or rounded (0.67).
+        return [max(1 / ratio, round(1 / ratio, 2)), 1, ratio]
     step = next((r for r in (2, 5, 10) if r**3 > reach), 10 ** np.floor(np.log10(reach) / 2))
     return [float(step) ** power for power in range(-2, 3)]
