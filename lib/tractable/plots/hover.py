@@ -15,7 +15,7 @@ from ..areas.graph import Graph
 from ..errors import InputError
 from .outlines import outlines
 from .shading import Scale, category_colors, color_scale, is_categorical, number, risk_shading
-from .style import GUIDE, NO_DATA
+from .style import GUIDE, NO_DATA, SYNTHETIC
 
 # In the SVG's units. Coordinates are whole numbers, which keeps the page small.
 _WIDTH, _MAX_HEIGHT, _LINE = 7000, 5200, 230
@@ -104,7 +104,7 @@ def hover_map(
         legend += f'<text x="320" y="{y}">{_text(name)}</text>'
     if graph.synthetic:
         place = f'x="{_WIDTH - 100}" y="{y}" text-anchor="end"'
-        legend += f'<text {place} font-style="italic" fill="{GUIDE}">Synthetic data</text>'
+        legend += f'<text {place} font-style="italic" fill="{GUIDE}">{SYNTHETIC}</text>'
     return HoverMap(
         label,
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {y + _LINE}" role="img" '

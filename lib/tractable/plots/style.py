@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 NO_DATA = "#c8c8c8"
 GUIDE = "#666666"
-_SYNTHETIC = "Synthetic data"
+SYNTHETIC = "Synthetic data"
 
 
 def use_style() -> None:
@@ -25,9 +25,9 @@ def axes_or_new(ax: Axes | None, **figure_options: Any) -> Axes:
 def mark_synthetic(target: Axes | Figure) -> None:
     """Say on the face of a figure that its data are synthetic."""
     figure = target.figure
-    if not any(text.get_text() == _SYNTHETIC for text in figure.texts):
+    if not any(text.get_text() == SYNTHETIC for text in figure.texts):
         # As a figure-level label it gets room of its own from the layout.
-        figure.supxlabel(_SYNTHETIC, x=0.995, ha="right", size=8.5, style="italic", color=GUIDE)
+        figure.supxlabel(SYNTHETIC, x=0.995, ha="right", size=8.5, style="italic", color=GUIDE)
 
 
 def synthetic_figure(rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, Any]:
