@@ -9,9 +9,9 @@ from scipy import sparse, stats
 
 from ..arrays import Array, Numbers
 from ..errors import InputError
+from .columns import numbers, refuse_rows
 from .effects import BYM2, Effect, Mixed
 from .levels import Levels, even_timeline, periods
-from .outcome import numbers, refuse_rows
 from .priors import Hyperparameter
 
 

@@ -11,7 +11,7 @@ from formulaic.formula import SimpleFormula
 
 from ..arrays import Array
 from ..errors import InputError, require_columns, some
-from .outcome import numbers, refuse_rows
+from .columns import numbers, refuse_rows
 
 MAX_TERMS = 500
 # What the US Census Bureau's data service gives in place of an estimate that it does not have.
@@ -103,7 +103,7 @@ class Design:
             require_columns(table, [name])
             self._refuse(table[name].isna().to_numpy(), table, f"Covariate {name!r} is missing")
             if pd.api.types.is_numeric_dtype(table[name]):
-                coded = np.isin(table[name].to_numpy(float), list(_CENSUS_CODES))
+                coded = np.isin(table[name].to_numpy(float), _CENSUS_CODES)
                 problem = f"Covariate {name!r} holds a census code for a missing value"
                 self._refuse(coded, table, problem)
         try:

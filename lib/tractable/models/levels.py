@@ -8,7 +8,7 @@ import pandas as pd
 from ..areas.ids import as_ids
 from ..arrays import Array
 from ..errors import InputError, require_columns, some
-from .outcome import numbers, refuse_rows
+from .columns import numbers, refuse_rows
 
 
 @dataclass(frozen=True)

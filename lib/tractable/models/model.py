@@ -10,10 +10,11 @@ from ..arrays import Array
 from ..errors import InputError, require_columns, some
 from .blocks import Block
 from .coefficients import Coefficients
+from .columns import numbers
 from .design import Design, parse, require_full_rank
 from .effects import Effect, Spatial
 from .families import FAMILIES, Family
-from .outcome import Outcome, numbers
+from .outcome import Outcome
 from .panel import require_no_copies, require_no_gaps, require_no_repeats
 from .priors import Hyperparameter
 

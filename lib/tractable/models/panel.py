@@ -6,8 +6,8 @@ import pandas as pd
 from ..arrays import Array
 from ..errors import InputError, some
 from .blocks import Block
+from .columns import refuse_rows
 from .effects import Spatial
-from .outcome import refuse_rows
 
 
 def _cell_names(block: Block, positions: Array) -> list[str]:

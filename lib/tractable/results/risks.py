@@ -9,8 +9,8 @@ import pandas as pd
 from ..areas.ids import as_ids
 from ..arrays import Array
 from ..errors import require_columns
+from ..models.columns import refuse_rows
 from ..models.model import Model
-from ..models.outcome import refuse_rows
 from .rows import Rows
 
 GROUPS_AT_ONCE = 128

@@ -11,9 +11,9 @@ from ..areas.ids import as_ids
 from ..arrays import Array, Numbers
 from ..errors import InputError, require_columns
 from ..models.blocks import Block
+from ..models.columns import refuse_rows
 from ..models.effects import IID, Spatial
 from ..models.model import Model
-from ..models.outcome import refuse_rows
 
 NUMBERS_AT_ONCE = 100_000  # about what the processor's cache holds
 
