@@ -22,6 +22,7 @@ class Coefficients:
     Attributes:
         centers: What is subtracted from each column.
         mean, precision: The prior of γ.
+        root: R, with R'R = ``precision``.
         stated: The mean and standard deviation of each term's prior, for display.
         centered_intercept: Whether the intercept's prior is at the covariates' means.
     """
@@ -46,7 +47,8 @@ class Coefficients:
             self.stated[terms.index(term)] = normal.mean(), normal.std()
         self.centered_intercept = "Intercept" not in given
         to_stated = np.eye(len(terms)) if self.centered_intercept else self.to_user
-        self.mean = (2 * np.eye(len(terms)) - to_stated) @ self.stated[:, 0]  # its inverse
+        from_stated = 2 * np.eye(len(terms)) - to_stated  # (I − N)⁻¹ = I + N, since N² = 0
+        self.mean = from_stated @ self.stated[:, 0]
         self.root = to_stated / self.stated[:, 1:]
         self.precision = self.root.T @ self.root
 
