@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import arviz_stats
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from scipy import special, stats
@@ -86,6 +87,15 @@ def test_fits_to_different_outcomes_are_not_compared(fit):
     other = RECIPE.fit(TABLE.assign(y=TABLE["y"] + 5), method="prior", draws=50)
     with pytest.raises(tr.InputError, match="same outcomes"):
         tr.compare({"first": fit, "second": other})
+
+
+def test_a_count_is_not_compared_with_an_open_interval_that_starts_at_it():
+    exact = pd.DataFrame({"y": [1, 3, 5], "low": [None, None, 5], "high": [None, None, np.inf]})
+    options = {"family": "poisson", "censored": ("low", "high"), "method": "prior", "draws": 50}
+    tables = {"five": exact, "five or more": exact.assign(y=[1, 3, None])}
+    fits = {name: tr.fit("y ~ 1", table, seed=1, **options) for name, table in tables.items()}
+    with pytest.raises(tr.InputError, match="same outcomes"):
+        tr.compare(fits)
 
 
 def test_cross_validation_matches_gaussian_conditioning():

@@ -54,9 +54,13 @@ def compare(fits: Mapping[str, Fit], loo: bool = True) -> pd.DataFrame:
 
 
 def _require_same_outcomes(fits: Mapping[str, Fit]) -> None:
-    def outcomes(fit: Fit) -> tuple[bool, bytes]:
+    def outcomes(fit: Fit) -> tuple[bool, bytes, bytes]:
         seen = fit.model.likelihood.rows(fit.model.likelihood.informative)
-        return seen.family.discrete, seen.lower.tobytes() + seen.y.tobytes()
+        return (
+            seen.family.discrete,
+            seen.lower.tobytes() + seen.y.tobytes(),
+            seen.censored.tobytes(),
+        )
 
     first, *others = fits
     for name in others:
