@@ -14,7 +14,7 @@ from scipy import stats
 from .areas.moran import morans_i
 from .areas.sources import neighbors
 from .areas.standardize import expected_counts
-from .errors import InputError, some
+from .errors import InputError, require_count, some
 from .models.effects import BYM2, Leroux
 from .results.fitting import fit
 from .synthetic import coursework
@@ -38,8 +38,7 @@ def assignment(name: str, seed: int) -> Coursework:
     """
     if name not in _ASSIGNMENTS:
         raise InputError(f"There is no assignment {name!r}. Choose from {some(_ASSIGNMENTS)}.")
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"The seed must be a whole number, zero or more; got {seed!r}.")
+    require_count(seed, "seed", 0)
     return _ASSIGNMENTS[name][0](np.random.default_rng(seed))
 
 

@@ -1,7 +1,9 @@
-"""The package's errors, and the wording that they share."""
+"""The package's errors, and the checks and wording that they share."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from math import inf
+from numbers import Integral
 from typing import Any
 
 
@@ -37,3 +39,16 @@ def require_columns(table: Any, columns: Iterable[str], what: str = "the table")
             raise InputError(
                 f"There is no column {column!r} in {what}. {hint}It has {some(present, 12)}."
             )
+
+
+def require_count(value: Any, name: str, least: int, most: float = inf) -> None:
+    """Raise unless the value is a whole number in its range."""
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        span = f", {least} or more" if most == inf else f" from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number{span}, not {value!r}.")
+
+
+def require_share(value: float, name: str) -> None:
+    """Raise unless the value lies strictly between 0 and 1."""
+    if not 0 < value < 1:
+        raise InputError(f"{name} must lie between 0 and 1, not {value!r}.")

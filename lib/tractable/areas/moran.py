@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, some
+from ..errors import InputError, require_count, some
 from .graph import Graph
 
 
@@ -33,8 +33,7 @@ def morans_i(
     values = values.astype(float).dropna()
     if len(infinite := values.index[np.isinf(values)]):
         raise InputError(f"The values are infinite for {some(infinite)}. Drop or correct them.")
-    if permutations < 1:
-        raise InputError(f"permutations must be at least 1, not {permutations}.")
+    require_count(permutations, "permutations", 1)
     if len(values):
         values = values.drop(graph.subset(values.index).islands)
     if len(values) < 4 or values.nunique() == 1:

@@ -8,8 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..errors import InputError
-from .checks import require_count
+from ..errors import InputError, require_count
 from .curated import risk_factors
 from .features import Features, block, side_by_side
 from .pace import PACE, can_fit

@@ -83,15 +83,3 @@ def mother_numbers(mothers: Any, index: pd.Index) -> np.ndarray:
     if mothers is None:
         raise InputError("Pass mothers=, such as records.mothers, to keep each mother together.")
     return pd.factorize(aligned(mothers, index, "mothers"), sort=True)[0]
-
-
-def require_count(value: Any, name: str, least: int, most: int = 100_000) -> None:
-    """Raise unless a setting is a whole number in its range."""
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
-
-
-def require_share(value: float, name: str) -> None:
-    """Raise unless a setting lies strictly between 0 and 1."""
-    if not 0 < value < 1:
-        raise InputError(f"{name} must lie between 0 and 1, not {value!r}.")

@@ -10,8 +10,8 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..errors import InputError, require_columns, some
-from .checks import mother_numbers, outcome, require_count, require_share
+from ..errors import InputError, require_columns, require_count, require_share, some
+from .checks import mother_numbers, outcome
 from .explanation import Explanation
 from .features import Features
 from .resampling import mother_folds, run

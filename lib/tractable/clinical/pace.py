@@ -7,8 +7,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..errors import InputError
-from .checks import require_count, require_share
+from ..errors import InputError, require_count, require_share
 
 GRID_POINTS = 51
 FEWEST_SERIES = 50

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, require_columns, some
-from .checks import parse_numbers, parse_times, require_share
+from ..errors import InputError, require_columns, require_share, some
+from .checks import parse_numbers, parse_times
 from .summaries import series_order
 
 CODED = ("diagnoses", "procedures")

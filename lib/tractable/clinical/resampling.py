@@ -8,8 +8,7 @@ import numpy as np
 from joblib import Parallel
 from tqdm import tqdm
 
-from ..errors import InputError
-from .checks import require_count
+from ..errors import InputError, require_count
 
 
 def mother_folds(mother: np.ndarray, y: np.ndarray, folds: int, seed: int) -> np.ndarray:
@@ -27,7 +26,7 @@ def mother_folds(mother: np.ndarray, y: np.ndarray, folds: int, seed: int) -> np
 
 def mother_bootstrap(mother: np.ndarray, resamples: int, seed: int) -> Iterator[np.ndarray]:
     """For each resample of mothers, how many times it holds each delivery."""
-    require_count(resamples, "resamples", 2)
+    require_count(resamples, "resamples", 2, 100_000)
     rng, count = np.random.default_rng(seed), mother.max() + 1
     for _ in range(resamples):
         yield np.bincount(rng.integers(count, size=count), minlength=count)[mother]

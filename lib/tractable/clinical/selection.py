@@ -12,9 +12,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from ..errors import InputError
+from ..errors import InputError, require_count
 from .association import adaptive_lasso, logistic_p_value
-from .checks import mother_numbers, outcome, require_count
+from .checks import mother_numbers, outcome
 from .curated import COVARIATES
 from .features import Features
 from .model import LIGHTGBM, RiskModel
@@ -173,7 +173,7 @@ def auc_by_size(
     templates; giving the model its ``rounds`` saves a cross-validation inside each fit.
     """
     for size in sizes:
-        require_count(size, "Each size", 1)
+        require_count(size, "Each size", 1, 100_000)
     cases = pd.Series(outcome(y, X.index), X.index)
     mother = pd.Series(mother_numbers(mothers, X.index), X.index)
     fold = mother_folds(mother.to_numpy(), cases.to_numpy(), folds, seed)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import partial
-from numbers import Integral
 
 import joblib
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 
 from ..areas.ids import as_ids
 from ..arrays import Array
-from ..errors import InputError, require_columns
+from ..errors import InputError, require_columns, require_count
 from ..models.model import Model
 from ..sampling.run import Plan, sample
 from .criteria import log_scores
@@ -104,10 +103,7 @@ def cross_validate(
     require_columns(model.table, [by])
     ids, seen = as_ids(model.table[by]), model.likelihood.informative
     areas = ids[seen].unique().sort_values()
-    if not isinstance(folds, Integral) or not 2 <= folds <= len(areas):
-        raise InputError(
-            f"folds must be a whole number from 2 to {len(areas):,}, the count of values of {by!r}."
-        )
+    require_count(folds, f"With {len(areas):,} values of {by!r}, folds", 2, len(areas))
     rng = np.random.default_rng(seed)
     fold = pd.Series(rng.permutation(len(areas)) % folds, areas)
     held = [seen & ids.isin(areas[fold == k]) for k in range(folds)]

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from ..arrays import Array
-from ..errors import InputError
+from ..errors import require_share
 from ..sampling.diagnostics import mcse, r_hat_and_ess
 
 INTERVAL = ["mean", "sd", "lower", "upper"]
@@ -21,8 +21,7 @@ def bayes_p(draws: Any) -> Any:
 
 def intervals(draws: Array, level: float) -> Array:
     """The mean, standard deviation and equal-tailed interval of each row of draws."""
-    if not 0 < level < 1:
-        raise InputError(f"level is a probability, such as 0.95; got {level}.")
+    require_share(level, "level")
     # Sorting is vectorized, and several times faster than the selection in np.quantile.
     ordered, last = np.sort(draws), draws.shape[1] - 1
     weight, below = np.modf(last * np.array([1 - level, 1 + level]) / 2)

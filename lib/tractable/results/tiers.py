@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from ..areas.ids import as_ids
-from ..errors import InputError, some
+from ..errors import InputError, require_count, some
 
 MAX_TIERS = 20
 _NAMES = {2: ["lower", "higher"], 3: ["lower", "moderate", "higher"]}
@@ -88,8 +88,7 @@ def risk_tiers(risk_draws: pd.DataFrame, k: int = 3) -> Tiers:
         k: The number of tiers. Three are named lower, moderate and higher, two lower and higher,
             and more are numbered upward.
     """
-    if not isinstance(k, int | np.integer) or not 2 <= k <= MAX_TIERS:
-        raise InputError(f"k must be a whole number from 2 to {MAX_TIERS}, not {k!r}.")
+    require_count(k, "k", 2, MAX_TIERS)
     if not isinstance(risk_draws, pd.DataFrame) or {"mean", "sd"} <= set(risk_draws.columns):
         raise InputError("Tiers need a table of draws by areas. Pass fit.risk_draws(by=...).")
     draws = _numbers(risk_draws).to_numpy()

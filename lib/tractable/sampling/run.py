@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 from tqdm import tqdm
 
-from ..errors import ConvergenceError, ConvergenceWarning, InputError
+from ..errors import ConvergenceError, ConvergenceWarning, InputError, require_count
 from ..models.model import Model
 from .chains import Chains, Sampler, no_workers_after_interrupt, sampling_conditions
 from .diagnostics import r_hat_and_ess
@@ -38,12 +38,9 @@ class Plan:
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise InputError(f"Unknown method {self.method!r}. Choose from {', '.join(METHODS)}.")
-        draws = FIRST_DRAWS if self.draws is None else self.draws
-        for name, value, low, high in [("chains", self.chains, 1, 256), ("draws", draws, 4, 10**6)]:
-            if not isinstance(value, Integral) or not low <= int(value) <= high:
-                raise InputError(f"{name} must be a whole number from {low} to {high:,}.")
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise InputError("seed must be a whole number, zero or above.")
+        require_count(self.chains, "chains", 1, 256)
+        require_count(FIRST_DRAWS if self.draws is None else self.draws, "draws", 4, 10**6)
+        require_count(self.seed, "seed", 0)
         if not isinstance(self.n_jobs, Integral | None) or self.n_jobs == 0:
             raise InputError("n_jobs must be a number of processes, or -1 for one per core.")
 

@@ -13,8 +13,8 @@ import pandas as pd
 from scipy.optimize import brentq, least_squares
 from scipy.special import expit, softmax
 
+from ..errors import require_count
 from ..literature import published
-from .checks import require_count
 
 LOW_GRAMS = 2500
 GRAMS = np.arange(227, 6001)

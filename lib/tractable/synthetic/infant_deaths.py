@@ -8,8 +8,8 @@ import pandas as pd
 import shapely
 from scipy import stats
 
+from ..errors import require_count
 from ..literature import published
-from .checks import require_count
 from .fields import adjacency, leroux_field, smooth_field, solve_intercept, standardize
 from .maps import Seed, bump, centroids, curve, tessellate
 

@@ -8,7 +8,7 @@ import shapely
 from scipy.interpolate import CubicSpline
 from scipy.spatial import KDTree
 
-from .checks import require_count
+from ..errors import require_count
 
 Density = Callable[[np.ndarray], np.ndarray]
 Seed = int | np.random.Generator | None

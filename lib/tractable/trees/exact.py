@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..errors import require_share
 from .kernels import rounding_error
 from .lattice import Lattice
-from .profiles import Profiles, encode, read_profiles, require_fraction
+from .profiles import Profiles, encode, read_profiles
 from .tree import Tree
 
 
@@ -132,7 +133,7 @@ def average(
     predictor's levels. A split must leave some counts on both sides. The other arguments and the
     limits on size are those of ``optimal``.
     """
-    require_fraction(split_probability, "split_probability")
+    require_share(split_probability, "split_probability")
     table = read_profiles(predictors, counts, alpha)
     lattice = Lattice(table)
     parent, first, second = lattice.parent, lattice.first, lattice.second

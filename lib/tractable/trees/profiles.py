@@ -2,14 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..errors import InputError, require_columns, some
+from ..errors import InputError, require_columns, require_count, some
 
 MAX_LEVELS = 1000
 
@@ -57,7 +56,7 @@ class Profiles:
         deepest = int((self.n_levels - 1).sum())
         if max_depth is None:
             return deepest
-        require_whole(max_depth, "max_depth", least=0)
+        require_count(max_depth, "max_depth", least=0)
         return min(int(max_depth), deepest)
 
 
@@ -129,18 +128,6 @@ def read_counts(counts: pd.DataFrame) -> np.ndarray:
                 f"{some(counts.index[bad])}. Counts must be whole numbers, zero or more."
             )
     return np.array(counts.to_numpy(dtype=float), order="C")
-
-
-def require_whole(value: object, name: str, least: int) -> None:
-    """Raise unless the value is a whole number of at least the given size."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-
-
-def require_fraction(value: float, name: str) -> None:
-    """Raise unless the value lies strictly between 0 and 1."""
-    if not 0 < value < 1:
-        raise InputError(f"{name} must be between 0 and 1, not {value!r}.")
 
 
 def _require_table(table: pd.DataFrame, what: str) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..errors import InputError, some
-from .profiles import encode, find_levels, read_counts, require_whole
+from ..errors import InputError, require_count, some
+from .profiles import encode, find_levels, read_counts
 
 MAX_CELLS = 20_000_000
 
@@ -20,7 +20,7 @@ def cut_points(weights: ArrayLike, *, threshold: float = 2500, bins: int = 10) -
     Each edge is an observed weight, except the last, which is the threshold.
     Tied weights make the bins uneven.
     """
-    require_whole(bins, "bins", least=1)
+    require_count(bins, "bins", least=1)
     values = _read_weights(weights)
     low = values[values <= threshold]
     if len(low) < bins:

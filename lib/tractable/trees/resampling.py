@@ -7,9 +7,9 @@ import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
-from ..errors import InputError
+from ..errors import InputError, require_count, require_share
 from .kernels import search
-from .profiles import Categories, Profiles, read_profiles, require_fraction, require_whole
+from .profiles import Categories, Profiles, read_profiles
 
 # Each batch has its own seed, so the result does not depend on who computes it.
 BATCH = 250
@@ -68,7 +68,7 @@ class Bootstrap:
         Returns:
             ``mean``, ``sd``, ``lower`` and ``upper`` for each profile.
         """
-        require_fraction(level, "level")
+        require_share(level, "level")
         risks = (self._probabilities @ self._table.select(categories))[self._leaf]
         lower, upper = np.quantile(risks, [(1 - level) / 2, (1 + level) / 2], axis=0)
         summary = {"mean": risks.mean(0), "sd": risks.std(0), "lower": lower, "upper": upper}
@@ -102,7 +102,7 @@ def bootstrap(
     """
     table = read_profiles(predictors, counts, alpha)
     limit = table.depth_limit(max_depth)
-    require_whole(replicates, "replicates", least=1)
+    require_count(replicates, "replicates", least=1)
     if not table.counts.any():
         raise InputError("Every count is zero, so there is nothing to resample.")
     if replicates * len(table.index) > MAX_PREDICTIONS:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ..errors import require_share
 from .kernels import log_marginals
-from .profiles import Categories, Profiles, encode, require_fraction
+from .profiles import Categories, Profiles, encode
 from .shrinkage import shrink
 
 
@@ -109,7 +110,7 @@ class Tree:
             The posterior ``mean`` and ``sd`` and the confidence limits ``lower`` and ``upper``,
             for each row that the tree was fitted to.
         """
-        require_fraction(level, "level")
+        require_share(level, "level")
         table = self._table
         # Rows with the same predictors are one profile, and share one risk.
         codes, profile = np.unique(table.codes, axis=0, return_inverse=True)

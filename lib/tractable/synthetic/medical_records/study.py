@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..checks import require_count
+from ...errors import require_count
 from . import risk
 from .aftermath import label_risks, record_aftermath
 from .codes import record_background, record_conditions, record_treatment
