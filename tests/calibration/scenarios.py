@@ -48,7 +48,7 @@ SCENARIOS = {
     "Poisson, BYM2 and an effect per row": Recipe(
         "poisson",
         grid(2, area=AREAS, period=range(3)),
-        [Term("BYM2", sigma=0.5, rho=RHO), Term("IID", None, sigma=stats.halfnorm(scale=0.5))],
+        [Term("BYM2", sigma=SIGMA, rho=RHO), Term("IID", None, sigma=stats.halfnorm(scale=0.5))],
     ),
     "Bernoulli, Leroux": Recipe(
         "bernoulli", grid(area=AREAS, repeat=range(6)), [Term("Leroux", sigma=SIGMA, rho=RHO)]
