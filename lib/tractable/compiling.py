@@ -7,7 +7,8 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
-from numba import njit
+from numba import njit, types
+from numba.experimental import structref
 
 INDEX = np.uint32  # unsigned, so that compiled loops need not allow for negative indices
 IN_ORDER = {"fastmath": {"contract"}, "error_model": "numpy"}
@@ -26,3 +27,17 @@ def _compile(options: dict[str, Any], function: Callable[..., Any]) -> Callable[
 compiled = partial(_compile, ANY_ORDER)
 # For arithmetic whose accuracy, or speed, depends on the order in which it is written.
 compiled_in_order = partial(_compile, IN_ORDER)
+
+
+class Packed(structref.StructRefProxy):
+    """Carries many arrays between compiled functions, which then check one type and not each."""
+
+    value: Any
+
+
+@structref.register
+class _PackedType(types.StructRef):
+    pass
+
+
+structref.define_proxy(Packed, _PackedType, ["value"])

@@ -91,5 +91,5 @@ def whitening_of(recipe, table):
     latent = Latent(recipe.fit(table, method="prior", draws=4)._model)
     with np.errstate(all="ignore"):
         sampler = warm_up(latent, rng)
-    candidate = next(sampler._stream(1, rng))
+    candidate = next(sampler._candidates(np.empty((0, len(latent.free))), 1, rng))
     return sampler.approximation.whiten(candidate.setting, candidate.shares), latent.noise(rng)

@@ -19,7 +19,7 @@ from .whitened import Position, WhitenedSampler
 PROBES = 20
 REACH = 2.5  # of the anchors, in standard deviations
 MOST_STEPS, MOST_ROUNDS, MOST_SURVEYS = 64, 5, 6
-TOLERATED = 0.14  # the share of moves in z that may be rejected
+TOLERATED = 0.1  # the share of moves in z that may be rejected
 ENOUGH = 50  # effective points in the surveys, for each hyperparameter
 SURVEY_WIDE_SHARE = 0.5  # a survey looks further afield than the chain does
 

@@ -113,7 +113,14 @@ class WhitenedSampler:
         careful_every: int = CAREFUL_EVERY,
     ) -> Run:
         theta, z = position
-        candidates, (state, current) = self._stream(count, rng), self._walk(theta, z, rng)
+        # First a random-walk move, which can leave a spot that the proposal seldom reaches.
+        jump = rng.uniform(0.1, 1.5) * self.proposal.root @ rng.normal(size=len(theta))
+        candidates = self._candidates(np.array([theta, theta + jump]), 2 * count, rng)
+        current, candidate = islice(candidates, 2)
+        state, proposed = self._state(current, z), self._state(candidate, z)
+        if accepts(rng, proposed.log_density - state.log_density):
+            state, current = proposed, candidate
+
         thetas, xs = np.empty((count, len(theta))), np.empty((count, len(z)))
         rates = np.ones((count, 2))
         for i in range(count):
@@ -135,23 +142,11 @@ class WhitenedSampler:
     def _state(self, candidate: Candidate, z: Array) -> State:
         return state_at(self.approximation.whiten(candidate.setting, candidate.shares), z)
 
-    def _candidates(self, thetas: Array) -> Iterator[Candidate]:
-        settings, shares = (
-            self.approximation.latent.settings(thetas),
-            self.approximation.shares(thetas),
-        )
-        return map(Candidate, settings, shares, self.proposal.log_density(thetas).tolist())
-
-    def _stream(self, count: int, rng: np.random.Generator) -> Iterator[Candidate]:
-        """Proposals do not depend on the chain, so they are drawn and scored in batches."""
+    def _candidates(self, first: Array, size: int, rng: np.random.Generator) -> Iterator[Candidate]:
+        """The given values of θ, then endless proposals, drawn and scored in batches."""
+        approximation, proposal = self.approximation, self.proposal
         while True:
-            uniforms = rng.random((2 * count + TRIES, 1 + self.proposal.dimension))
-            yield from self._candidates(self.proposal.from_uniforms(uniforms))
-
-    def _walk(self, theta: Array, z: Array, rng: np.random.Generator) -> tuple[State, Candidate]:
-        """A random-walk move of θ at a random scale, which can leave a spot seldom proposed."""
-        jump = rng.uniform(0.1, 1.5) * self.proposal.root @ rng.normal(size=len(theta))
-        current, candidate = self._candidates(np.array([theta, theta + jump]))
-        state, proposed = self._state(current, z), self._state(candidate, z)
-        moves = accepts(rng, proposed.log_density - state.log_density)
-        return (proposed, candidate) if moves else (state, current)
+            drawn = proposal.from_uniforms(rng.random((size, 1 + proposal.dimension)))
+            thetas, first = np.vstack([first, drawn]), first[:0]
+            settings, shares = approximation.latent.settings(thetas), approximation.shares(thetas)
+            yield from map(Candidate, settings, shares, proposal.log_density(thetas).tolist())

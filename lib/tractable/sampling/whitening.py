@@ -7,11 +7,12 @@ it is exact for any W and b, which affect only how well the chain mixes.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from ..compiling import compiled
+from ..compiling import Packed, compiled
 from .cholesky import (
     Factor,
     factorize,
@@ -28,6 +29,19 @@ from .twins import angles, turn
 
 # An intrinsic prior can leave P singular in a direction that a constraint then removes.
 JITTER = 1 + 1e-11
+
+
+class Map(NamedTuple):
+    """All that the compiled functions below need at one θ."""
+
+    pattern: Pattern
+    prior: Precision
+    twins: Array
+    a: Predictor
+    q: Array  # the entries of Q(θ)
+    factor: Factor
+    h: Array
+    angles: Array
 
 
 class Whitening:
@@ -49,19 +63,17 @@ class Whitening:
         self, latent: Latent, setting: Setting, quadratic: Sequence[Array], linear: Array
     ) -> None:
         self.latent, self.setting = latent, setting
-        self.q, self.h, log_jacobian, by, *factor = _whiten(
-            latent.pattern, latent.prior, latent.twins, setting.weights, *quadratic, linear
-        )
-        self._map = (latent.pattern, Factor(*factor), latent.twins, by, latent.predictor)
+        parts = (latent.pattern, latent.prior, latent.twins, latent.predictor)
+        self._map, log_jacobian = _whiten(*parts, setting.weights, *quadratic, linear)
         self.log_weight = setting.log_density + log_jacobian
 
     def unwhiten(self, z: Array) -> tuple[Array, Array]:
         """x and η."""
-        return _unwhiten(*self._map, self.h, z)
+        return _unwhiten(self._map, z)
 
     def energy(self, x: Array) -> float:
         """(x − mean)'Q(x − mean)."""
-        return pull(self.latent.prior, self.q, x)[1]
+        return _energy(self._map, x)
 
     def log_density(self, z: Array) -> tuple[float, Array]:
         """log π(θ, z) up to a constant, and x."""
@@ -76,7 +88,7 @@ class Whitening:
         return self.chain_rule(x, self.latent.likelihood.slope(eta, self.setting.k))
 
     def chain_rule(self, x: Array, slope: Array) -> Array:
-        return _chain_rule(*self._map, self.latent.prior, self.q, x, slope)
+        return _chain_rule(self._map, x, slope)
 
 
 @compiled
@@ -84,12 +96,13 @@ def _whiten(
     pattern: Pattern,
     prior: Precision,
     twins: Array,
+    a: Predictor,
     weights: Array,
     gram: Array,
     border: Array,
     linear: Array,
-) -> tuple[Array, Array, float, Array, Array, Array, Array]:
-    """Q, h, −log |L|, the twins' angles, and the parts of L."""
+) -> tuple[Packed, float]:
+    """The map, and −log |L|."""
     q, values = weighted(prior, weights), gram.copy()
     for e in range(len(q)):
         values[prior.entries[e]] += q[e]
@@ -99,58 +112,45 @@ def _whiten(
     for j in range(len(prior.linear)):
         h[pattern.head + j] += prior.linear[j]
     solve(pattern, factor, h)
-    return (
-        q,
-        h,
-        log_product(factor.inverse),
-        angles(twins, factor),
-        values,
-        factor.inverse,
-        factor.border,
-    )
+    whole = Map(pattern, prior, twins, a, q, factor, h, angles(twins, factor))
+    return Packed(whole), log_product(factor.inverse)
 
 
 @compiled
-def _unwhiten(
-    pattern: Pattern, factor: Factor, twins: Array, by: Array, a: Predictor, h: Array, z: Array
-) -> tuple[Array, Array]:
+def _unwhiten(packed: Packed, z: Array) -> tuple[Array, Array]:
     """x = L⁻ᵀ(h + z), and η = Ax."""
-    free, x = z.copy(), np.empty(len(z))
-    turn(twins, by, 1.0, free)
-    solve_constraints(pattern, factor, free)
+    at, free, x = packed.value, z.copy(), np.empty(len(z))
+    turn(at.twins, at.angles, 1.0, free)
+    solve_constraints(at.pattern, at.factor, free)
     for j in range(len(x)):
-        x[j] = h[j] + free[j]
-    for j in range(pattern.unknowns, pattern.head):
+        x[j] = at.h[j] + free[j]
+    for j in range(at.pattern.unknowns, at.pattern.head):
         x[j] = -x[j]
-    solve_transposed(pattern, factor, x)
-    for j in range(pattern.unknowns, pattern.head):
+    solve_transposed(at.pattern, at.factor, x)
+    for j in range(at.pattern.unknowns, at.pattern.head):
         x[j] = -free[j]
-    return x, multiply(a, x)
+    return x, multiply(at.a, x)
 
 
 @compiled
-def _chain_rule(
-    pattern: Pattern,
-    factor: Factor,
-    twins: Array,
-    by: Array,
-    a: Predictor,
-    prior: Precision,
-    q: Array,
-    x: Array,
-    slope: Array,
-) -> Array:
+def _energy(packed: Packed, x: Array) -> float:
+    return pull(packed.value.prior, packed.value.q, x)[1]
+
+
+@compiled
+def _chain_rule(packed: Packed, x: Array, slope: Array) -> Array:
     """L⁻¹(A'·slope − Q(x − mean)), less the constraints' part."""
-    gradient, inward = multiply_transposed(a, slope), pull(prior, q, x)[0]
+    at = packed.value
+    gradient, inward = multiply_transposed(at.a, slope), pull(at.prior, at.q, x)[0]
     for j in range(len(gradient)):
         gradient[j] -= inward[j]
-    solve(pattern, factor, gradient)
-    for j in range(pattern.unknowns, pattern.head):
+    solve(at.pattern, at.factor, gradient)
+    for j in range(at.pattern.unknowns, at.pattern.head):
         gradient[j] = x[j] - gradient[j]
-    solve_constraints_transposed(pattern, factor, gradient)
-    for j in range(pattern.unknowns, pattern.head):
+    solve_constraints_transposed(at.pattern, at.factor, gradient)
+    for j in range(at.pattern.unknowns, at.pattern.head):
         gradient[j] = 0.0
-    turn(twins, by, -1.0, gradient)
+    turn(at.twins, at.angles, -1.0, gradient)
     return gradient
 
 
