@@ -64,7 +64,7 @@ def _for_each(child, action):
 
 
 def run_nutpie(problem, *, cap=float("inf"), **options):
-    """nutpie's first run that converges, or its last within the cap.
+    """nutpie's first run that converges, or its last that ends within the cap.
 
     It cannot extend its chains, so it is run anew with longer ones. Only the last run counts, as
     if its user had known the right length.
@@ -72,9 +72,11 @@ def run_nutpie(problem, *, cap=float("inf"), **options):
     last = run("nutpie", problem, draws=FIRST_DRAWS, cap=cap, **options)
     while not (last["converged"] or last["capped"] or last["draws"] == MOST_DRAWS):
         growth = max(1.5, 1.2 * ESS / max(last["ess"], 1))
+        if last["seconds"] * growth > 2 * cap:  # so far beyond the cap that it need not be tried
+            break
         draws = min(ceil(last["draws"] * growth), MOST_DRAWS)
         longer = run("nutpie", problem, draws=draws, cap=cap, **options)
         if longer["capped"]:
-            return last | {"seconds": cap, "capped": True}
+            break
         last = longer
     return last

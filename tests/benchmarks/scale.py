@@ -30,10 +30,10 @@ def patients(rows, areas):
     return replace(problem, table=problem.table.assign(**extra))
 
 
-# Each case's problem and the peer's form. An eigenbasis is dense, so large maps cannot have one.
+# Each case's problem and the peer's form: the best sparse one on the nearest model of 1,000 areas.
 CASES = {
-    f"{term.name}_{areas}": (partial(counts, term, areas), "pairwise_centered")
-    for term in (BYM2, LEROUX)
+    f"{term.name}_{areas}": (partial(counts, term, areas), form)
+    for term, form in ((BYM2, "pairwise"), (LEROUX, "pairwise_centered"))
     for areas in (3100, 12_000, 85_000)
 } | {"patients_1000000": (partial(patients, 1_000_000, 3100), "pairwise_centered")}
 
@@ -52,7 +52,7 @@ def measure(case, cap, peer_cap):
 def main():
     parser = commands.parser(__doc__, CASES)
     parser.add_argument("--cap", type=float, default=3600, help="seconds for our fit")
-    parser.add_argument("--peer-cap", type=float, default=900, help="for nutpie's; 0 leaves it out")
+    parser.add_argument("--peer-cap", type=float, default=300, help="for nutpie's; 0 leaves it out")
     options = parser.parse_args()
     run("tractable", counts(BYM2, 100), seed=SEED)  # fills the caches of compiled code
     for case in options.cases or CASES:

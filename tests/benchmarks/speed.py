@@ -94,7 +94,7 @@ def with_targets(rows):
 
 def main():
     parser = commands.parser(__doc__, WORKLOADS)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[101, 102, 103], help="of the data")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[201, 202, 203], help="of the data")
     parser.add_argument("--jobs", type=int, default=1, help="workloads to run at once")
     parser.add_argument("--search", action="store_true", help="try the peer's variants instead")
     options = parser.parse_args()
