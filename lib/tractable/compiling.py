@@ -14,8 +14,9 @@ INDEX = np.uint32  # unsigned, so that compiled loops need not allow for negativ
 IN_ORDER = {"fastmath": {"contract"}, "error_model": "numpy"}
 ANY_ORDER = IN_ORDER | {"fastmath": {"contract", "reassoc"}}
 
-_sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-_STAMP = crc32(b"".join(source for source in _sources if b"compiled" in source))
+_ROOT = Path(__file__).parent
+_CALLED = sorted(path for part in ("models", "sampling") for path in _ROOT.glob(f"{part}/*.py"))
+_STAMP = crc32(b"".join(path.read_bytes() for path in [Path(__file__), *_CALLED]))
 
 
 def _compile(options: dict[str, Any], function: Callable[..., Any]) -> Callable[..., Any]:

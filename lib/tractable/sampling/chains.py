@@ -107,10 +107,8 @@ class Chains:
 
     def _run(self, counts: dict[int, int], jobs: int, done: list[int], length: int) -> None:
         """Advance each of some chains by its count, and store the draws."""
-        parallel, task = (
-            joblib.Parallel(jobs, max_nbytes=None, batch_size=1),
-            joblib.delayed(_advance),
-        )
+        parallel = joblib.Parallel(jobs, max_nbytes=None, batch_size=1)
+        task = joblib.delayed(_advance)
         tasks = (task(self.sampler, self.chains[c], n, self.dtype) for c, n in counts.items())
         for c, (self.chains[c], batches) in zip(counts, parallel(tasks), strict=True):
             for batch in batches:
