@@ -2,6 +2,7 @@
 
 Each fit has a fresh process, four chains and every core. Its time includes imports, the graph, and
 for nutpie compilation. Converged means every R-hat at most 1.01 and every bulk ESS at least 400.
+Once nutpie has not finished a model within its cap, it is not given a larger one.
 """
 
 from dataclasses import replace
@@ -41,7 +42,8 @@ CASES = {
 def measure(case, cap, peer_cap):
     build, form = CASES[case]
     problem = build()
-    row = {"case": case, "areas": len(problem.areas), "rows": len(problem.table)}
+    model = f"{problem.family.title()}, {problem.terms[0].kind}"
+    row = {"case": case, "model": model, "areas": len(problem.areas), "rows": len(problem.table)}
     row |= run("tractable", problem, cap=cap, seed=SEED)
     if peer_cap:
         peer = {"form": form} | run_nutpie(problem, cap=peer_cap, form=form, seed=SEED)
@@ -55,9 +57,13 @@ def main():
     parser.add_argument("--peer-cap", type=float, default=300, help="for nutpie's; 0 leaves it out")
     options = parser.parse_args()
     run("tractable", counts(BYM2, 100), seed=SEED)  # fills the caches of compiled code
+    outrun = set()
     for case in options.cases or CASES:
+        kind = case.split("_")[0]
         # A case can take many minutes, so each is stored as it ends.
-        rows = [measure(case, options.cap, options.peer_cap)]
+        rows = [measure(case, options.cap, 0 if kind in outrun else options.peer_cap)]
+        if rows[0].get("nutpie_capped"):
+            outrun.add(kind)
         record("scale", commands.merged("scale", rows, "case", CASES), commands.PEER_PACKAGES)
 
 
