@@ -23,7 +23,7 @@ from .peers import sampling
 from .posteriors import arrays, gaps, smallest_ess
 from .problem import fit
 from .record import record
-from .variants import best, search, timed_peer
+from .variants import ranked, search, timed_peer
 from .workloads import NAMED, SIMULATED, WORKLOADS
 
 OVERALL = "geometric_mean"
@@ -31,6 +31,7 @@ TARGETS = {"stillbirth": 20, "preterm": 20, "falls": 10, "counts": 5, "new_york"
 TARGETS |= dict.fromkeys(SIMULATED, 2)
 # A full run makes about 14,000 comparisons, each against an error that is itself an estimate.
 LARGEST_GAP = 5.5
+MANY_DIVERGENCES = 40  # 1% of the draws
 
 
 def measure(name, seeds):
@@ -45,20 +46,30 @@ def measure(name, seeds):
         "lowest_ratio": min(run["ratio"] for run in runs),
         "highest_ratio": max(run["ratio"] for run in runs),
         "largest_gap": max(run["largest_gap"] for run in runs),
-        "nutpie_variant": str(best(name)),
+        "nutpie_variant": str(ranked(name)[0]),
         "seeds": " ".join(map(str, seeds)),
     }
 
 
+def _best_peer(problem, variants, seed):
+    """If the search's winner diverges on these data, a user would try another; so do we."""
+    runs = []
+    for variant in variants:
+        compiled = sampling.compile_peer(problem, variant.form)
+        runs.append(timed_peer(problem, compiled, variant, chains=4, seed=seed))
+        if runs[-1][2] <= MANY_DIVERGENCES:
+            break
+    return max(runs, key=lambda run: smallest_ess(run[0])[0] / run[1])
+
+
 def _side_by_side(name, seed):
-    problem, variant = WORKLOADS[name](seed), best(name)
+    problem = WORKLOADS[name](seed)
     with threadpool_limits(1):
         began = time.process_time()
         fitted = fit(problem, seed=seed, n_jobs=1)
         our_seconds = time.process_time() - began
     ours = arrays(fitted.datatree, sampling.reported(problem))
-    compiled = sampling.compile_peer(problem, variant.form)
-    peer, peer_seconds, divergences = timed_peer(problem, compiled, variant, chains=4, seed=seed)
+    peer, peer_seconds, divergences = _best_peer(problem, ranked(name), seed)
 
     (our_ess, our_slowest), (peer_ess, peer_slowest) = smallest_ess(ours), smallest_ess(peer)
     our_rate, peer_rate = our_ess / our_seconds, peer_ess / peer_seconds

@@ -28,12 +28,11 @@ class Variant(NamedTuple):
 
 
 @cache
-def best(name):
-    """The variant that won the stored search, or a new search if none is stored."""
+def ranked(name):
+    """The variants, best first, from the stored search or a new one if none is stored."""
     stored = json.loads((FOLDER / "peer_variants.json").read_text())["rows"]
-    return _variant(
-        max([row for row in stored if row["workload"] == name] or search(name), key=_rate)
-    )
+    rows = [row for row in stored if row["workload"] == name] or search(name)
+    return [_variant(row) for row in sorted(rows, key=_rate, reverse=True)]
 
 
 def _rate(row):
