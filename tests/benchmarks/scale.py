@@ -31,12 +31,12 @@ def patients(rows, areas):
     return replace(problem, table=problem.table.assign(**extra))
 
 
-# Each case's problem and the peer's form: the best sparse one on the nearest model of 1,000 areas.
+# Each case's problem and the peer's form. An eigenbasis is dense, so it suits only many rows.
 CASES = {
-    f"{term.name}_{areas}": (partial(counts, term, areas), form)
-    for term, form in ((BYM2, "pairwise"), (LEROUX, "pairwise_centered"))
+    f"{term.name}_{areas}": (partial(counts, term, areas), "pairwise")
+    for term in (BYM2, LEROUX)
     for areas in (3100, 12_000, 85_000)
-} | {"patients_1000000": (partial(patients, 1_000_000, 3100), "pairwise_centered")}
+} | {"patients_1000000": (partial(patients, 1_000_000, 3100), "eigen")}
 
 
 def measure(case, cap, peer_cap):
