@@ -17,7 +17,7 @@ RECIPE = Recipe(
     "negative_binomial",
     ROWS,
     [Term("ICAR", sigma=stats.halfnorm())],
-    stats.invgamma(0.5, scale=0.5),
+    stats.loguniform(0.5, 1e6),  # far beyond that, scipy's own mass function loses its digits
     hidden=((1, 3),),
     missing=(4,),
 )
@@ -50,7 +50,7 @@ def test_log_likelihoods_and_scores(fit, log_likelihood):
 
 def test_dic_and_waic(fit, log_likelihood):
     theta, x = RECIPE.unpack(fit)
-    # Under this prior the posterior of the size has no mean, but that of its logarithm has.
+    # Under this prior a few huge draws decide the mean of the size, but not of its logarithm.
     center = {"nb_size": stats.gmean(theta["nb_size"]).item()}
     deviance = -2 * RECIPE.log_likelihood(TABLE, x.mean(axis=0), center)[SEEN]
     p_dic, p_waic = -2 * log_likelihood.mean(axis=0) - deviance, log_likelihood.var(axis=0, ddof=1)

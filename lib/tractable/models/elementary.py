@@ -1,7 +1,7 @@
 """Exponentials and logarithms as polynomials, so that loops over rows can be vectorized.
 
-A fit with many rows spends most of its time here. Both functions are accurate to the last digit or
-two. They take arrays in Python, and single numbers in compiled code.
+A fit with many rows spends most of its time here. ``exp`` and ``log1p`` are accurate to the last
+digit or two. They take arrays in Python, and single numbers in compiled code.
 """
 
 from collections.abc import Callable
@@ -48,14 +48,16 @@ def row_by_row(formula: Formula) -> Formula:
 
 def exp(x: Numbers) -> Array:
     """e^x, held between 1e-307 and 1e307."""
-    x = np.asarray(x, float)
-    return _each_exp(x.ravel()).reshape(x.shape)
+    return _in_memory_order(_each_exp, np.asarray(x, float))
 
 
 def log1p(x: Numbers) -> Array:
     """log(1 + x), for finite x ≥ 0."""
-    x = np.asarray(x, float)
-    return _each_log1p(x.ravel()).reshape(x.shape)
+    return _in_memory_order(_each_log1p, np.asarray(x, float))
+
+
+def _in_memory_order(loop: Callable[[Array], Array], x: Array) -> Array:
+    return loop(x.ravel("A")).reshape(x.shape, order="F" if np.isfortran(x) else "C")
 
 
 @inlined
@@ -102,3 +104,15 @@ def _each_log1p(xs: Array) -> Array:
     for i in range(len(xs)):
         out[i] = log1p(xs[i])
     return out
+
+
+@compiled_in_order
+def log_product(values: Array) -> float:
+    """Σ log values, with a logarithm only when the running product would leave the safe range."""
+    total, product = 0.0, 1.0
+    for value in values:
+        if 1e-300 < product * value < 1e300:
+            product *= value
+        else:
+            total, product = total + np.log(product) + np.log(value), 1.0
+    return total + np.log(product)

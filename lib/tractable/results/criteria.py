@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..arrays import Array
 from ..errors import InputError
+from ..models.elementary import exp
 from ..models.likelihood import Likelihood
 from .pareto import leave_one_out
 from .rows import Rows
@@ -23,7 +24,7 @@ def log_likelihoods(rows: Rows, likelihood: Likelihood) -> Iterator[tuple[Array,
 def _densities(log_likelihood: Array) -> tuple[Array, Array]:
     """The likelihood as a share of each row's largest, and the log of that largest."""
     top = log_likelihood.max(axis=1)
-    return np.exp(np.maximum(log_likelihood - top[:, None], -600)), top
+    return exp(np.maximum(log_likelihood - top[:, None], -600)), top
 
 
 def log_scores(rows: Rows, likelihood: Likelihood) -> Array:

@@ -7,6 +7,8 @@ import numpy as np
 from scipy import special
 
 from ..arrays import Array
+from ..compiling import compiled
+from ..models.elementary import log_product
 
 
 def reliable_shape(draws: int) -> float:
@@ -42,8 +44,20 @@ def _fit_pareto(excess: Array) -> tuple[Array, Array]:
     points = 30 + int(np.sqrt(n))
     spread = 1 - np.sqrt(points / (np.arange(points) + 0.5))
     grid = spread / (3 * excess[:, int(n / 4 + 0.5) - 1, None]) + 1 / excess[:, -1:]
-    shapes = np.log(1 - grid[:, :, None] * excess[:, None]).mean(axis=2)
+    shapes = _shapes(grid, excess)
     weights = special.softmax(n * (np.log(-grid / shapes) - shapes), axis=1)
     best = (weights * grid).sum(axis=1)
-    shape = np.log(1 - best[:, None] * excess).mean(axis=1)
+    shape = _shapes(best[:, None], excess)[:, 0]
     return (n * shape + 5) / (n + 10), -shape / best
+
+
+@compiled
+def _shapes(grid: Array, excess: Array) -> Array:
+    """The mean of log(1 − g·excess) in each row, for each of its grid points g."""
+    shapes, terms = np.empty(grid.shape), np.empty(excess.shape[1])
+    for row in range(len(grid)):
+        for point in range(grid.shape[1]):
+            for i in range(len(terms)):
+                terms[i] = 1 - grid[row, point] * excess[row, i]
+            shapes[row, point] = log_product(terms) / len(terms)
+    return shapes

@@ -13,9 +13,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..compiling import compiled
+from ..models.elementary import log_product
 from .latent import Latent, Setting
 from .predictor import multiply_transposed
-from .whitening import Whitening, log_product
+from .whitening import Whitening
 
 
 class RowWhitening(Whitening):

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..compiling import Packed, compiled
+from ..models.elementary import log_product
 from .cholesky import (
     Factor,
     factorize,
@@ -152,14 +153,3 @@ def _chain_rule(packed: Packed, x: Array, slope: Array) -> Array:
         gradient[j] = 0.0
     turn(at.twins, at.angles, -1.0, gradient)
     return gradient
-
-
-@compiled
-def log_product(values: Array) -> float:
-    """Σ log values, with a logarithm only when the running product nears overflow."""
-    total, product = 0.0, 1.0
-    for value in values:
-        product *= value
-        if not 1e-150 < product < 1e150:
-            total, product = total + np.log(product), 1.0
-    return total + np.log(product)
