@@ -2,7 +2,6 @@
 
 Each fit has a fresh process, four chains and every core. Its time includes imports, the graph, and
 for nutpie compilation. Converged means every R-hat at most 1.01 and every bulk ESS at least 400.
-Once nutpie has not finished a model within its cap, it is not given a larger one.
 """
 
 from dataclasses import replace
@@ -17,6 +16,7 @@ from .simulation import simulate
 from .workloads import BYM2, LEROUX
 
 SEED = 101
+PEER_MOST_AREAS = 12_000  # its memory grows with the map, and there it already needs 6 GB
 
 
 def counts(term, areas):
@@ -45,7 +45,7 @@ def measure(case, cap, peer_cap):
     model = f"{problem.family.title()}, {problem.terms[0].kind}"
     row = {"case": case, "model": model, "areas": len(problem.areas), "rows": len(problem.table)}
     row |= run("tractable", problem, cap=cap, seed=SEED)
-    if peer_cap:
+    if peer_cap and row["areas"] <= PEER_MOST_AREAS:
         peer = {"form": form} | run_nutpie(problem, cap=peer_cap, form=form, seed=SEED)
         row |= {f"nutpie_{key}": value for key, value in peer.items()}
     return row
@@ -57,13 +57,9 @@ def main():
     parser.add_argument("--peer-cap", type=float, default=300, help="for nutpie's; 0 leaves it out")
     options = parser.parse_args()
     run("tractable", counts(BYM2, 100), seed=SEED)  # fills the caches of compiled code
-    outrun = set()
     for case in options.cases or CASES:
-        kind = case.split("_")[0]
         # A case can take many minutes, so each is stored as it ends.
-        rows = [measure(case, options.cap, 0 if kind in outrun else options.peer_cap)]
-        if rows[0].get("nutpie_capped"):
-            outrun.add(kind)
+        rows = [measure(case, options.cap, options.peer_cap)]
         record("scale", commands.merged("scale", rows, "case", CASES), commands.PEER_PACKAGES)
 
 
