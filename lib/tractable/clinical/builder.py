@@ -67,7 +67,7 @@ class FeatureBuilder(BaseEstimator):
         """Learn from training records, and return their features."""
         _require_records(records)
         require_count(self.components, "components", 0, 50)
-        require_count(self.min_recorded, "min_recorded", 1)
+        require_count(self.min_recorded, "min_recorded", 1, 100_000)
         drugs = records.before["medications"]
         self.dosed_ = _commonest(drugs[drugs["in_hospital"]].dropna(subset="value"), DOSED_DRUGS)
         self.curves_ = dict(self._fit_curves(records)) if self.components else {}
