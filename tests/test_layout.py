@@ -16,7 +16,7 @@ MAY_IMPORT = {name: SPATIAL[:i] for i, name in enumerate(SPATIAL)} | {
     "clinical": [],
     "synthetic": [],  # so that one mistake cannot cancel itself between simulating and fitting
 }
-SHARED = ["arrays", "compiling", "errors", "literature"]
+SHARED = ["arrays", "compiling", "errors", "interrupts", "literature"]
 PEERS = {"pymc", "pytensor", "nutpie", "tests"}
 
 

@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from ..arrays import Array
+from ..interrupts import interruptible
 from .draws import Draws
 
 BATCH = 100  # iterations; a chain can change hands only between batches
@@ -38,7 +39,7 @@ class Chain(NamedTuple):
 @contextmanager
 def sampling_conditions() -> Iterator[None]:
     """One BLAS thread, which makes sums repeatable; and quiet overflow, which means rejection."""
-    with _thread_pools().limit(limits=1), np.errstate(all="ignore"):
+    with _thread_pools().limit(limits=1), np.errstate(all="ignore"), interruptible():
         yield
 
 
@@ -63,7 +64,10 @@ def _advance(sampler: Sampler, chain: Chain, count: int, dtype: type) -> tuple[C
         for done in range(0, count, BATCH):
             position, batch = sampler.advance(position, min(BATCH, count - done), rng)
             batches.append(
-                {k: v.astype(dtype) if v[0].size > WIDE else v for k, v in batch.items()}
+                {
+                    k: v.astype(dtype, copy=False) if v[0].size > WIDE else v
+                    for k, v in batch.items()
+                }
             )
     return Chain(rng, True, position), batches
 

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from ..arrays import Array
 from ..compiling import compiled
+from ..interrupts import interruptible
 
 COLUMNS_AT_ONCE = 8
 
@@ -19,6 +20,7 @@ def _halves(draws: Array) -> Array:
     return np.concatenate([draws[:, :half], draws[:, -half:]]).transpose(2, 0, 1).astype(float, "C")
 
 
+@interruptible()
 def r_hat_and_ess(draws: Array) -> tuple[Array, Array]:
     """For an array of chains by draws by quantities. A constant quantity gives NaN."""
     total = 2 * len(draws) * (draws.shape[1] // 2)

@@ -10,6 +10,7 @@ import psutil
 from tqdm import tqdm
 
 from ..errors import ConvergenceError, ConvergenceWarning, InputError, require_count
+from ..interrupts import interruptible
 from ..models.model import Model
 from .chains import Chains, Sampler, no_workers_after_interrupt, sampling_conditions
 from .diagnostics import r_hat_and_ess
@@ -54,7 +55,7 @@ def sample(model: Model, plan: Plan) -> Draws:
     tuning, *rngs = np.random.default_rng(plan.seed).spawn(plan.chains + 1)
     total = plan.chains * length
     bar = tqdm(desc="Tuning", total=total, unit="draw", disable=not plan.progress)
-    with bar, no_workers_after_interrupt():
+    with bar, no_workers_after_interrupt(), interruptible():
         with sampling_conditions():
             chains = Chains(_sampler(model, plan.method, tuning), rngs, plan.n_jobs, dtype)
         bar.set_description("Sampling")

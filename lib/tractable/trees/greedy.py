@@ -3,11 +3,13 @@
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..interrupts import interruptible
 from .kernels import search
 from .profiles import read_profiles
 from .tree import Tree
 
 
+@interruptible()
 def grow(
     predictors: pd.DataFrame,
     counts: pd.DataFrame,

@@ -8,6 +8,7 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
 from ..errors import InputError, require_count, require_share
+from ..interrupts import interruptible
 from .kernels import search
 from .profiles import Categories, Profiles, read_profiles
 
@@ -133,6 +134,7 @@ def bootstrap(
     )
 
 
+@interruptible()
 def _grow_batch(
     table: Profiles, max_depth: int, size: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
