@@ -1,7 +1,8 @@
+import pandas as pd
 import pytest
 
 import tractable as tr
-from tests.clinical.wards import records_of
+from tests.clinical.wards import hospital, records_of
 
 BASELINE = ("labs", "hematocrit", -30, 36.3)
 CODE = ("diagnoses", "postpartum_hemorrhage", 2)
@@ -49,3 +50,36 @@ def test_the_blood_loss_label_includes_1000(loss, case):
 def test_foreign_codes_are_refused_and_not_read_as_no_cases(label):
     with pytest.raises(tr.InputError, match="blood_loss"):
         getattr(tr.clinical, label)(records_of(("vitals", "EBL", 1, 2000)))
+
+
+EARLIER_DOSES = [("medications", "misoprostol", hours) for hours in (-30, -24, -18)]
+
+
+@pytest.mark.parametrize(
+    "code, hours, case",
+    [("misoprostol", -12, False), ("misoprostol", 12, True), ("carboprost", -12, True)],
+)
+def test_a_dose_at_midnight_before_a_birth_at_noon_may_be_an_induction(code, hours, case):
+    records = records_of(*EARLIER_DOSES, ("medications", code, hours))
+    assert tr.clinical.digital_phenotype(records).item() == case
+
+
+def test_misoprostol_with_dates_alone_is_refused_on_the_day_of_delivery():
+    assert tr.clinical.digital_phenotype(records_of(("medications", "misoprostol", 12))).item()
+    with pytest.raises(tr.InputError, match=r"misoprostol .* no time of day.* 'a'"):
+        tr.clinical.digital_phenotype(records_of(("medications", "misoprostol", -12)))
+
+
+def test_the_drug_rule_agrees_with_the_clock_when_inductions_fall_at_midnight():
+    tables = hospital().tables
+    drugs = tables["medications"].copy()
+    delivered = drugs["delivery_id"].map(tables["deliveries"].set_index("delivery_id")["delivered"])
+    moved = drugs.index[(drugs["code"] == "misoprostol") & (drugs["time"] < delivered)][::8]
+    drugs.loc[moved, "time"] = delivered[moved].dt.normalize()
+    specific = drugs["code"].isin(["carboprost", "misoprostol", "tranexamic_acid"])
+    timely = (drugs["time"] - delivered).between(pd.Timedelta(0), pd.Timedelta(hours=48))
+    met = tr.clinical.phenotype_rules(tr.clinical.Records(**tables | {"medications": drugs}))[
+        "drug"
+    ]
+    assert len(moved) > 5
+    assert set(met.index[met]) == set(drugs["delivery_id"][specific & timely])

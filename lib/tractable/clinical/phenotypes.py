@@ -8,6 +8,7 @@ from .records import Records
 from .summaries import has_code, per_delivery
 
 WINDOW_HOURS = 48
+MOST_DOSES_AT_MIDNIGHT = 1 / 4  # the share that a six-hourly round would give
 DRUGS = ["carboprost", "misoprostol", "tranexamic_acid"]
 OPERATIONS = [
     *["artery_ligation", "balloon", "compression_suture"],
@@ -18,9 +19,10 @@ OPERATIONS = [
 def phenotype_rules(records: Records) -> pd.DataFrame:
     """Which of the digital phenotype's five rules each delivery meets.
 
-    Only events in the 48 hours from delivery count, so misoprostol given to induce labor does not.
-    But an event on the day of delivery with only a date, or stamped at midnight, does count: see
-    `Records`. Rename your codes to the ones below.
+    Only events in the 48 hours from delivery count. So does one on the day of delivery with only a
+    date, or stamped at midnight: see `Records`. Misoprostol is the exception, since it also induces
+    labor. Its midnight doses are taken at their word, and if over a quarter of all its doses are
+    at midnight they must be dates, and are refused on that day. Rename your codes to these:
 
     - ``blood loss``: the vital ``blood_loss`` adds up to more than 1,000 mL.
     - ``hematocrit``: the lab ``hematocrit`` (%) reaches 21 or less, or falls by at least 12 points
@@ -45,7 +47,7 @@ def phenotype_rules(records: Records) -> pd.DataFrame:
     rules = {
         "blood loss": per_delivery(after["vitals"], "blood_loss", "total", size) > 1000,
         "hematocrit": (lowest <= 21) | ((fall >= 12) & (lowest <= 25)),
-        "drug": has_code(after["medications"], DRUGS, size),
+        "drug": has_code(_without_inductions(after["medications"], records), DRUGS, size),
         "code and methylergonovine": coded & treated,
         "surgery": has_code(after["procedures"], OPERATIONS, size),
     }
@@ -72,3 +74,17 @@ def blood_loss_phenotype(records: Records) -> pd.Series:
 
 def _window(records: Records) -> dict[str, pd.DataFrame]:
     return {kind: events[events["hours"] <= WINDOW_HOURS] for kind, events in records.after.items()}
+
+
+def _without_inductions(drugs: pd.DataFrame, records: Records) -> pd.DataFrame:
+    """The drugs after delivery, less misoprostol from the midnight that began that day."""
+    doubtful = (drugs["code"] == "misoprostol") & drugs["date_only"] & (drugs["hours"] < 24)
+    sides = (records.before["medications"], records.after["medications"])
+    at_midnight = pd.concat([side["date_only"][side["code"] == "misoprostol"] for side in sides])
+    if doubtful.any() and at_midnight.mean() > MOST_DOSES_AT_MIDNIGHT:
+        raise InputError(
+            "In medications, misoprostol on the day of delivery has no time of day, so it may have "
+            f"induced labor or treated bleeding: see {some(records.ids[drugs['row'][doubtful]])}. "
+            "Give those doses their times (00:00:01 for a true midnight), or drop them."
+        )
+    return drugs[~doubtful]

@@ -40,8 +40,8 @@ class Records:
         deliveries: The deliveries, indexed by id.
         before: For each table, the events from eight months before pregnancy up to, and not
             including, the moment of delivery. Features read only these. The columns are ``row``
-            (position in ``deliveries``), ``code``, ``hours`` (from delivery), ``value`` and
-            ``in_hospital`` (at or after admission).
+            (position in ``deliveries``), ``code``, ``hours`` (from delivery), ``value``,
+            ``in_hospital`` (at or after admission) and ``date_only`` (read as a date).
         after: The events at or after delivery, in the same form. Labels read these.
     """
 
@@ -144,6 +144,7 @@ class Records:
             "hours": hours,
             "value": value,
             "in_hospital": in_hospital,
+            "date_only": date_only,
         }
 
         def side(wanted: np.ndarray) -> pd.DataFrame:
