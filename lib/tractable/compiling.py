@@ -1,7 +1,7 @@
 """How inner loops are compiled."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -9,10 +9,12 @@ from zlib import crc32
 import numpy as np
 from numba import njit, types
 from numba.experimental import structref
+from numba.extending import register_jitable
 
 INDEX = np.uint32  # unsigned, so that compiled loops need not allow for negative indices
 IN_ORDER = {"fastmath": {"contract"}, "error_model": "numpy"}
 ANY_ORDER = IN_ORDER | {"fastmath": {"contract", "reassoc"}}
+INLINE: Any = IN_ORDER | {"forceinline": True}
 
 _ROOT = Path(__file__).parent
 _CALLED = sorted(path for part in ("models", "sampling") for path in _ROOT.glob(f"{part}/*.py"))
@@ -28,6 +30,18 @@ def _compile(options: dict[str, Any], function: Callable[..., Any]) -> Callable[
 compiled = partial(_compile, ANY_ORDER)
 # For arithmetic whose accuracy, or speed, depends on the order in which it is written.
 compiled_in_order = partial(_compile, IN_ORDER)
+
+
+def compiled_closure(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """Compiled in order, under a name that gives it a cache file of its own."""
+    function.__qualname__ = name
+    return compiled_in_order(function)
+
+
+@cache
+def inlined(formula: Callable[..., Any]) -> Callable[..., Any]:
+    """The same Python function, which compiled loops may now call."""
+    return register_jitable(**INLINE)(formula)
 
 
 class Packed(structref.StructRefProxy):

@@ -51,4 +51,5 @@ def require_count(value: Any, name: str, least: int, most: float = inf) -> None:
 def require_share(value: float, name: str) -> None:
     """Raise unless the value lies strictly between 0 and 1."""
     if not 0 < value < 1:
-        raise InputError(f"{name} must lie between 0 and 1, not {value!r}.")
+        hint = f" For {value:g}%, write {value / 100:g}." if 1 < value < 100 else ""
+        raise InputError(f"{name} must lie between 0 and 1, not {value!r}.{hint}")

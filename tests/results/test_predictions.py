@@ -122,7 +122,7 @@ def test_fresh_effects_come_from_the_prior_given_each_draw(fresh):
 def test_bad_requests(fit):
     for request, message in [
         (lambda: fit.draws("beta"), "Choose from 'coef'"),
-        (lambda: fit.summary(95), "level must lie between 0 and 1"),
+        (lambda: fit.summary(95), "level must lie between 0 and 1.* write 0.95"),
         (lambda: fit.risk("county"), "no column 'county'"),
         (lambda: fit.exceedance(np.nan), "finite"),
         (lambda: fit.simulate(fresh="icar"), "No effect is named 'icar'"),

@@ -7,8 +7,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from ..arrays import Array, Numbers
-from ..compiling import compiled_in_order
-from .elementary import inlined, log1p
+from ..compiling import compiled_closure, inlined
+from .elementary import log1p
 from .families import Family
 
 SHORT = 20  # counts; a product of so many ratios, each at most LARGEST_RATIO, cannot overflow
@@ -124,5 +124,4 @@ def _compile_sums(family: type[Family]) -> Callable[..., Array]:
             out[1, i] = slope(lower[i] + moment[i] / (1 + rest[i]), n[i], eta[i], k)
         return out
 
-    sums.__qualname__ = f"{family.__name__}.sums"  # each has a cache file of its own
-    return compiled_in_order(sums)
+    return compiled_closure(sums, f"{family.__name__}.sums")

@@ -7,28 +7,20 @@ digit or two. They take arrays in Python, and single numbers in compiled code.
 from collections.abc import Callable
 from functools import cache
 from math import factorial
-from typing import Any
 
 import numpy as np
-from numba.extending import overload, register_jitable
+from numba.extending import overload
 
 from ..arrays import Array, Numbers
-from ..compiling import IN_ORDER, compiled_in_order
+from ..compiling import INLINE, compiled_closure, compiled_in_order, inlined
 
 EXP_SERIES = tuple(1 / factorial(power) for power in range(13, -1, -1))
 ATANH_SERIES = tuple(2 / power for power in range(19, 0, -2))
 LOG_2, LOG_2_REST = 0.6931471803691238, 1.9082149292705877e-10  # the first multiplies exactly
 BIAS = 2.0**52 + 1023  # adding this puts a whole number in a float's last bits, as an exponent
 ROOT_HALF = np.sqrt(0.5).view(np.int64)
-INLINE: Any = IN_ORDER | {"forceinline": True}
 
 Formula = Callable[[Array, Array, Array, Numbers], Array]
-
-
-@cache
-def inlined(formula: Callable[..., Any]) -> Callable[..., Any]:
-    """The same Python function, which compiled loops may now call."""
-    return register_jitable(**INLINE)(formula)
 
 
 @cache
@@ -42,8 +34,7 @@ def row_by_row(formula: Formula) -> Formula:
             out[i] = formula(y[i], n[i], eta[i], k)
         return out
 
-    loop.__qualname__ = formula.__qualname__  # each has a cache file of its own
-    return compiled_in_order(loop)
+    return compiled_closure(loop, formula.__qualname__)
 
 
 def exp(x: Numbers) -> Array:

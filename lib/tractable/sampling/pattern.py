@@ -27,7 +27,9 @@ class Pattern(NamedTuple):
 
     def find(self, rows: Array, columns: Array) -> Array:
         """The positions of entries, in the order in which the factor is stored."""
-        return _find(self.starts, self.rows, rows, columns)
+        size = len(self.starts) - 1
+        stored = _columns(self.starts) * size + self.rows
+        return np.searchsorted(stored, columns.astype(np.int64) * size + rows)
 
 
 def sparse_ordering(links: sparse.sparray) -> Array:
@@ -53,17 +55,17 @@ def _columns(starts: Array) -> Array:
     return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
 
-def _find(starts: Array, stored: Array, rows: Array, columns: Array) -> Array:
-    size = len(starts) - 1
-    return np.searchsorted(_columns(starts) * size + stored, columns.astype(np.int64) * size + rows)
+def _by_row(chosen: Array, rows: Array, begin: int, end: int) -> tuple[Array, Array]:
+    """Where each of some rows starts among the chosen entries, and their positions, row by row."""
+    entries = np.flatnonzero(chosen & (rows >= begin) & (rows < end))
+    entries = entries[np.argsort(rows[entries], kind="stable")]
+    return np.searchsorted(rows[entries], range(begin, end + 1)), entries
 
 
 def _rows_across(starts: Array, rows: Array, begin: int, end: int) -> tuple[Array, Array]:
-    """The entries of some rows, row by row: where each row starts, and columns and positions."""
+    """Some rows, left of the diagonal: where each starts, and its columns and positions."""
     columns = _columns(starts)
-    entries = np.flatnonzero((rows >= begin) & (rows < end) & (rows > columns))
-    entries = entries[np.argsort(rows[entries], kind="stable")]
-    row_starts = np.searchsorted(rows[entries], range(begin, end + 1))
+    row_starts, entries = _by_row(rows > columns, rows, begin, end)
     return row_starts, np.column_stack([columns[entries], entries])
 
 
@@ -79,11 +81,9 @@ def _plan_updates(starts: Array, rows: Array) -> tuple[Array, Array]:
     continues[:-1] = (counts[:-1] == counts[1:] + 1) & (parent == np.arange(1, size))
     run_start = np.maximum.accumulate(np.arange(size) * ~np.roll(continues, 1))
     ends_run = ~continues[columns] | (rows == columns + 1)
-    entries = np.flatnonzero(ends_run & (rows > columns))
-    entries = entries[np.argsort(rows[entries], kind="stable")]
+    row_starts, entries = _by_row(ends_run & (rows > columns), rows, 0, size)
     last = columns[entries]
-    runs = np.column_stack([run_start[last], last, starts[last + 1] - entries])
-    return np.searchsorted(rows[entries], range(size + 1)), runs
+    return row_starts, np.column_stack([run_start[last], last, starts[last + 1] - entries])
 
 
 @compiled
