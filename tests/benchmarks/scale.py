@@ -17,6 +17,7 @@ from .workloads import BYM2, LEROUX
 
 SEED = 101
 PEER_MOST_AREAS = 12_000  # its memory grows with the map, and there it already needs 6 GB
+PEER_PATIENCE = 4  # it gets at least this many times as long as our fit took
 
 
 def counts(term, areas):
@@ -46,6 +47,7 @@ def measure(case, cap, peer_cap):
     row = {"case": case, "model": model, "areas": len(problem.areas), "rows": len(problem.table)}
     row |= run("tractable", problem, cap=cap, seed=SEED)
     if peer_cap and row["areas"] <= PEER_MOST_AREAS:
+        peer_cap = max(peer_cap, PEER_PATIENCE * row["seconds"])
         peer = {"form": form} | run_nutpie(problem, cap=peer_cap, form=form, seed=SEED)
         row |= {f"nutpie_{key}": value for key, value in peer.items()}
     return row
@@ -54,7 +56,7 @@ def measure(case, cap, peer_cap):
 def main():
     parser = commands.parser(__doc__, CASES)
     parser.add_argument("--cap", type=float, default=3600, help="seconds for our fit")
-    parser.add_argument("--peer-cap", type=float, default=300, help="for nutpie's; 0 leaves it out")
+    parser.add_argument("--peer-cap", type=float, default=300, help="nutpie's least; 0 omits it")
     options = parser.parse_args()
     run("tractable", counts(BYM2, 100), seed=SEED)  # fills the caches of compiled code
     for case in options.cases or CASES:
