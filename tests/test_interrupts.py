@@ -66,9 +66,9 @@ def test_an_interrupt_in_a_callback_is_still_an_interrupt(name):
     CALLS[name]()  # compiles
     with interrupt_at(None) as places:
         CALLS[name]()
-    first, last = dict(zip(places[::-1], range(len(places))[::-1], strict=True)), len(places) - 1
+    first, last = {places.index(place) for place in set(places)}, len(places) - 1
     assert first, "numba's callbacks have other names"
-    for moment in {*first.values(), last // 2, last}:
+    for moment in {*first, last // 2, last}:
         with pytest.raises(KeyboardInterrupt), interrupt_at(moment):
             CALLS[name]()
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

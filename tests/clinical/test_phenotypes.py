@@ -78,8 +78,7 @@ def test_the_drug_rule_agrees_with_the_clock_when_inductions_fall_at_midnight():
     drugs.loc[moved, "time"] = delivered[moved].dt.normalize()
     specific = drugs["code"].isin(["carboprost", "misoprostol", "tranexamic_acid"])
     timely = (drugs["time"] - delivered).between(pd.Timedelta(0), pd.Timedelta(hours=48))
-    met = tr.clinical.phenotype_rules(tr.clinical.Records(**tables | {"medications": drugs}))[
-        "drug"
-    ]
+    records = tr.clinical.Records(**tables | {"medications": drugs})
+    met = tr.clinical.phenotype_rules(records)["drug"]
     assert len(moved) > 5
     assert set(met.index[met]) == set(drugs["delivery_id"][specific & timely])

@@ -50,7 +50,7 @@ def test_an_interrupt_stops_the_fit_and_its_workers(n_jobs, send):
             workers = [p for p in python.children() if "LokyProcess" in " ".join(p.cmdline())]
             assert len(workers) == (n_jobs if n_jobs > 1 else 0)
             getattr(os, send)(process.pid, signal.SIGINT)
-            assert process.stdout.readline() == b"interrupted\n", process.stderr.read().decode()
+            assert process.stdout.readline() == b"interrupted\n", process.stderr.read1(2**16)
             assert not psutil.wait_procs(workers, timeout=30)[1]
             assert process.communicate(b"\n", timeout=300)[0] == b"2\n"  # The next fit works.
         finally:

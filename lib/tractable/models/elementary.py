@@ -39,12 +39,12 @@ def row_by_row(formula: Formula) -> Formula:
 
 def exp(x: Numbers) -> Array:
     """e^x, held between 1e-307 and 1e307."""
-    return _in_memory_order(_each_exp, np.asarray(x, float))
+    return _in_memory_order(_each(exp), np.asarray(x, float))
 
 
 def log1p(x: Numbers) -> Array:
     """log(1 + x), for finite x ≥ 0."""
-    return _in_memory_order(_each_log1p, np.asarray(x, float))
+    return _in_memory_order(_each(log1p), np.asarray(x, float))
 
 
 def _in_memory_order(loop: Callable[[Array], Array], x: Array) -> Array:
@@ -81,20 +81,15 @@ overload(exp, INLINE, strict=False)(lambda x: _exp)
 overload(log1p, INLINE, strict=False)(lambda x: _log1p)
 
 
-@compiled_in_order
-def _each_exp(xs: Array) -> Array:
-    out = np.empty(len(xs))
-    for i in range(len(xs)):
-        out[i] = exp(xs[i])
-    return out
+@cache
+def _each(function: Callable[[Numbers], Array]) -> Callable[[Array], Array]:
+    def loop(xs: Array) -> Array:
+        out = np.empty(len(xs))
+        for i in range(len(xs)):
+            out[i] = function(xs[i])
+        return out
 
-
-@compiled_in_order
-def _each_log1p(xs: Array) -> Array:
-    out = np.empty(len(xs))
-    for i in range(len(xs)):
-        out[i] = log1p(xs[i])
-    return out
+    return compiled_closure(loop, f"each_{function.__name__}")
 
 
 @compiled_in_order
